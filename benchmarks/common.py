@@ -1,0 +1,84 @@
+"""A scratch project whose stages can be run and timed without DVC, and the unit of time."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from roadsigns.core.store import read_json
+
+ROOT = Path(__file__).resolve().parents[1]
+UNIT_IMAGES = 86_430
+
+
+class Project:
+    def __init__(self, folder: Path, **overrides: Any) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.params = YAML(typ="safe").load(ROOT / "params.yaml")
+        self.peak_gigabytes = 0.0
+        self.set(**overrides)
+
+    def set(self, **overrides: Any) -> None:
+        """Keys are those of `params.yaml`, with `__` for the dot."""
+        for key, value in overrides.items():
+            *sections, last = key.split("__")
+            reduce(dict.__getitem__, sections, self.params)[last] = value
+        YAML(typ="safe").dump(self.params, self.folder / "params.yaml")
+
+    def run(self, *stages: str) -> float:
+        """Seconds for these stages, such as "train cnn rgb", from process start to exit."""
+        return sum(self.python("-m", *f"stages.{stage}".split()) for stage in stages)
+
+    def python(self, *arguments: str) -> float:
+        start = time.perf_counter()
+        path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        process = subprocess.Popen(
+            [sys.executable, *arguments],
+            cwd=self.folder,
+            env=os.environ | {"PYTHONPATH": path},
+            stdout=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{' '.join(arguments)} failed")
+        self.peak_gigabytes = usage.ru_maxrss / 2**20
+        return time.perf_counter() - start
+
+    def prepare(self) -> float:
+        return self.run("plan", "ingest", "split", "augment")
+
+    def metrics(self, run: str) -> dict[str, float]:
+        return read_json(self.folder / "metrics" / f"{run}.json")
+
+
+def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
+    """The shortest of some runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def in_fresh_process(function: Callable[..., float], *arguments: Any) -> float:
+    """So that a baseline gets nothing from our process settings, nor we from its warm-up."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def unit() -> float:
+    """Seconds for one epoch of recipe B's LeNet in plain eager PyTorch."""
+    from benchmarks import plain
+
+    return in_fresh_process(plain.lenet_seconds, UNIT_IMAGES)

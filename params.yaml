@@ -1,0 +1,108 @@
+# Every key is described in docs/parameters.md.
+seed: 0                    # augmentation and training
+colors: [rgb, gray]
+models: [logreg, mlp, kernel, cnn, lenet, signnet]
+
+data:
+  source: demo             # demo, gtsrb, or the path of a folder or zip
+  size: auto               # pixels a side; auto follows the training images (32 to 200)
+  seed: 0                  # the demo's images and the split
+  layout: auto             # or folders, table, voc, yolo, pickles
+  mirror: []               # such as [[keep-left, keep-right], [give-way, give-way]]
+  skip_unreadable: false
+
+split:
+  val_per_class: 5
+  val_share: 0.1           # takes over when it gives more images
+  test_share: 0.2          # when the data has no test split
+
+augment:
+  flip: label-aware        # or blind, none
+  rotation: 10             # degrees
+  brightness: 0.1
+  copies: 3                # per training image, for the feature models
+  max_copies: 20000
+  balance_rotation: 15     # degrees
+  balance_shift: 0.08
+  balance_shear: 0.1
+
+extract:
+  color: {bins: 64}
+  edges: {bins: 64}
+  cooccurrence: {levels: 3, distance: auto}
+  hog: {orientations: 9, cell: auto, block: 2}
+
+reduce:
+  variance_kept: 0.3
+  pca_variance: 0.95
+
+logreg:
+  features: [color, edges, cooccurrence, hog]
+  reduced: [hog]
+  lr: 0.001
+  batch_size: 256
+  epochs: 50
+  max_steps: 4000
+  patience: 25             # validation checks
+  check_every: auto        # steps
+
+mlp:
+  features: [color, edges, cooccurrence]
+  reduced: [hog]
+  variance_kept: 0.5
+  reduced_hidden: [50, 30]
+  lr: 0.001
+  batch_size: 256
+  epochs: 50
+  max_steps: 4000
+  patience: 25
+  check_every: auto
+
+kernel:
+  copies: 60000
+  dimensions: 700
+  centres: 8000
+  gamma: 0.7
+  ridge: 0.01
+
+cnn:
+  lr: 0.001
+  batch_size: 32
+  dropout: 0.5
+  epochs: 50
+  max_steps: 12000
+  patience: 200
+  check_every: auto
+  lr_patience: 50
+  lr_drop: 0.1
+  min_lr: 0.000001
+
+lenet:
+  lr: 0.0005
+  batch_size: 32
+  dropout: 0.35
+  epochs: 25
+  max_steps: 14000
+  patience: 25
+  check_every: 100
+
+signnet:
+  profile: default         # quick, default or best; a null below takes the profile's value
+  steps: null
+  lr: null
+  batch_size: null
+  width: null
+  members: null
+  looks: null
+
+export:
+  accept_share: 0.98       # of real validation signs
+
+check:
+  split: val               # or test
+  tolerance: 0.002         # drop in accuracy that is always allowed
+  seed_spread: 0.1         # further allowed drop, as a share of the error rate
+  z: 3.0                   # standard errors
+  probability_drop: 0.15   # fall in the mean probability of the true class
+  class_drop: 0.6          # fall in one class's recall that counts as a collapse
+  floors: {}               # such as {signnet-rgb: 0.99}

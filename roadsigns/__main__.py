@@ -1,0 +1,3 @@
+from roadsigns.cli import app
+
+app(prog_name="roadsigns")

@@ -1,0 +1,1 @@
+"""What every stage shares: errors, params, progress, images and arrays on disk."""

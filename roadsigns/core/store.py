@@ -1,0 +1,76 @@
+"""Arrays, JSON and tables on disk. None of them is a pickle."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+CHUNK_BYTES = 32 << 20
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def chunks(count: int, item_bytes: int) -> list[slice]:
+    """Slices over `count` items, each small enough to hold in memory."""
+    step = max(1, CHUNK_BYTES // item_bytes)
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def write_array(path: Path, parts: Iterable[np.ndarray]) -> None:
+    """Join `parts` along the first axis into one `.npy` file, holding one part at a time.
+
+    Plain writes and not a memory map: on a full disk a map kills the process without a word.
+    """
+    header: dict[str, Any] = {}
+    with _created(path).open("wb") as file:
+        for part in parts:
+            if not header:
+                header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(part[:0]))
+                np.lib.format.write_array_header_1_0(file, header)
+            header["shape"] = (header["shape"][0] + len(part), *part.shape[1:])
+            file.write(np.ascontiguousarray(part).data)
+        file.seek(0)  # NumPy pads the header so that the first axis can grow in place
+        np.lib.format.write_array_header_1_0(file, header)
+
+
+def read_array(path: Path) -> np.ndarray:
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def write_json(path: Path, value: Any) -> None:
+    _created(path).write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8", newline="\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    with _created(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        print_csv(file, rows)
+
+
+def print_csv(file: IO[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    writer = csv.writer(file, lineterminator="\n")
+    for index, row in enumerate(rows):
+        if index == 0:
+            writer.writerow(row)
+        writer.writerow(
+            f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row.values()
+        )
+
+
+def read_csv(path: Path) -> Iterator[dict[str, str]]:
+    """The rows that `write_csv` was given, as text."""
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            yield {key: cell[1:] if _FORMULA.match(cell) else cell for key, cell in row.items()}
+
+
+def _created(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

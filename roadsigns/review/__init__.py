@@ -1,0 +1,1 @@
+"""Reviewing a change: the regression gate and sweeps."""

@@ -1,0 +1,112 @@
+"""Running a sweep's experiments on a Dask cluster.
+
+Code travels to a worker, and the experiment's commit back, as git bundles. Stage outputs travel
+through the project's default DVC remote.
+"""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from roadsigns.commands import dvc, git
+from roadsigns.core.errors import UserError
+from roadsigns.review.sweep import Experiment, experiment_refs
+
+_IDENTITY = ("-c", "user.name=roadsigns", "-c", "user.email=roadsigns@localhost")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    bundle: bytes
+    head: str
+    changes: str
+    """A stash commit with the uncommitted changes, or ''."""
+    remote: str
+    remote_url: str
+
+
+def run_on_cluster(experiments: list[Experiment], address: str) -> Iterator[tuple[Experiment, str | None]]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise UserError("--scheduler needs Dask. Install roadsigns with its [cluster] extra.") from None
+    snapshot = _snapshot()
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError):
+        raise UserError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
+    with client:
+        futures = {
+            client.submit(_run_on_worker, snapshot, experiment, pure=False): experiment
+            for experiment in experiments
+        }
+        for future in as_completed(futures):
+            error = future.exception()
+            if error is None:
+                _receive(future.result())
+            yield futures[future], None if error is None else str(error) or repr(error)
+
+
+def _snapshot() -> Snapshot:
+    from dvc.config import Config
+
+    config = Config.from_cwd()
+    remote = config["core"].get("remote")
+    if not remote:
+        raise UserError("Workers share results through a DVC remote. Add one: `dvc remote add -d NAME URL`.")
+    head, changes = git("rev-parse", "HEAD").strip(), git(*_IDENTITY, "stash", "create").strip()
+    ref = f"refs/sweep/{changes or head}"
+    git("update-ref", ref, changes or head)
+    try:
+        bundle = _bundle(Path(), ref)
+    finally:
+        git("update-ref", "-d", ref)
+    return Snapshot(bundle, head, changes, remote, config["remote"][remote]["url"])
+
+
+def _run_on_worker(snapshot: Snapshot, experiment: Experiment) -> bytes:
+    home = Path.cwd() / "roadsigns-worker"
+    home.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=home) as name:
+        folder = Path(name)
+        git("init", cwd=folder)
+        for setting in _IDENTITY[1::2]:
+            git("config", *setting.split("="), cwd=folder)
+        _fetch(snapshot.bundle, "refs/sweep/*:refs/sweep/*", folder)
+        git("checkout", "-B", "sweep", snapshot.head, cwd=folder)
+        if snapshot.changes:
+            git("stash", "apply", snapshot.changes, cwd=folder)
+        dvc("cache", "dir", "--local", home / "cache", cwd=folder)
+        dvc(
+            "remote",
+            "add",
+            "--local",
+            "--default",
+            "--force",
+            snapshot.remote,
+            snapshot.remote_url,
+            cwd=folder,
+        )
+        with contextlib.suppress(UserError):  # what the remote lacks is computed here
+            dvc("pull", "--run-cache", "--allow-missing", cwd=folder)
+        experiment.run(cwd=folder)
+        dvc("push", "--run-cache", "--with-deps", "evaluate", cwd=folder)
+        return _bundle(folder, experiment_refs(folder)[experiment.name], f"^{snapshot.head}")
+
+
+def _receive(bundle: bytes) -> None:
+    _fetch(bundle, "refs/exps/*:refs/exps/*", Path())
+
+
+def _bundle(repository: Path, *revisions: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        git("bundle", "create", Path(folder, "bundle"), *revisions, cwd=repository)
+        return Path(folder, "bundle").read_bytes()
+
+
+def _fetch(bundle: bytes, refs: str, repository: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "bundle").write_bytes(bundle)
+        git("fetch", Path(folder, "bundle"), refs, cwd=repository)

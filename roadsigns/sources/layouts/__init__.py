@@ -1,0 +1,1 @@
+"""One module per layout, each with `read(files) -> Reading | None`; None where it sees nothing."""

@@ -1,0 +1,79 @@
+"""Class folders, with or without split folders above or below them."""
+
+import posixpath
+from collections import defaultdict
+
+from roadsigns.core.errors import UserError
+from roadsigns.sources.files import Files
+from roadsigns.sources.sample import Reading, Sample, is_split_name, split_named
+
+Parts = tuple[str, ...]
+
+
+def read(files: Files, images: list[str] | None = None, outer: bool = False) -> Reading | None:
+    """With `outer`, folders inside a class folder are taken as groups and not as ambiguous."""
+    images = files.images if images is None else images
+    folders = {tuple(posixpath.dirname(name).split("/")) for name in files.images if "/" in name}
+    wanted = {tuple(posixpath.dirname(name).split("/")) for name in images}
+    meaning: dict[str, tuple[str, str, str]] = {}
+    for split, inner in _by_split(_unwrapped({parts: parts for parts in folders})).items():
+        # Kaggle's GTSRB keeps one drawing per class in `Meta`, beside the splits.
+        inner = {key: parts for key, parts in inner.items() if key[-1].lower() != "meta"}
+        if not wanted.intersection(inner):
+            continue
+        inner = _unwrapped(inner, keep=1)
+        if not outer and len(inner) > 1 and all(len(parts) > 1 for parts in inner.values()):
+            example = min(inner)
+            raise UserError(
+                f"{files.source} can be read two ways: in {'/'.join(example)}, the class is "
+                f"{inner[example][0]!r} or {inner[example][-1]!r}. For the outer folder, set "
+                "data.layout=folders. For the inner one, add a table of path and label."
+            )
+        for key, parts in inner.items():
+            if parts and not _holds_unlabelled(split, inner):
+                folder = "/".join(key)
+                meaning[folder] = (parts[0], split, folder if len(parts) > 1 else "")
+    samples = [
+        Sample(name, *meaning[posixpath.dirname(name)])
+        for name in images
+        if posixpath.dirname(name) in meaning
+    ]
+    return Reading("class folders", samples) if samples else None
+
+
+def _holds_unlabelled(split: str, inner: dict[Parts, Parts]) -> bool:
+    """`test/images/` and `test/unknown/` exist only to satisfy a loader."""
+    fillers = ("images", "imgs", "unknown", "unlabeled", "unlabelled", "data")
+    names = [parts[0].lower() for parts in inner.values() if parts]
+    return bool(split) and all(name in fillers or split_named(name) == split for name in names)
+
+
+def _unwrapped(folders: dict[Parts, Parts], keep: int = 0) -> dict[Parts, Parts]:
+    """Drop the leading folders that all share, while each has more than `keep` left."""
+    while len({parts[:1] for parts in folders.values()}) == 1 and all(
+        len(parts) > max(keep, 1) for parts in folders.values()
+    ):
+        folders = {key: parts[1:] for key, parts in folders.items()}
+    return folders
+
+
+def _by_split(folders: dict[Parts, Parts]) -> dict[str, dict[Parts, Parts]]:
+    """Folders by split, each with what is left of its path to name a class."""
+    found: dict[str, dict[Parts, Parts]] = defaultdict(dict)
+    if all(len(parts) > 1 and is_split_name(parts[-1]) for parts in folders.values()):
+        for key, parts in folders.items():
+            found[split_named(parts[-1])][key] = parts[:-1]
+        return found
+    # The last folder is a class even when it is called `train` or `train-crossing`.
+    above = {
+        key: [index for index, part in enumerate(parts[:-1]) if split_named(part)]
+        for key, parts in folders.items()
+    }
+    has_splits = any(above.values())
+    for key, parts in folders.items():
+        if above[key]:
+            index = above[key][-1]
+            found[split_named(parts[index])][key] = parts[index + 1 :]
+        else:
+            found[""][key] = () if has_splits else parts
+    return found

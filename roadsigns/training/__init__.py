@@ -1,0 +1,1 @@
+"""What the models share: one training loop, its parts, and the files that a model leaves."""

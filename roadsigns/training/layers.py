@@ -1,0 +1,60 @@
+"""Layers that `signnet` and its locator share."""
+
+import torch
+from torch import Tensor, nn
+
+from roadsigns.core.images import LUMA
+from roadsigns.training.network import Flatten
+
+
+def convolution(inputs: int, outputs: int, padding: int = 0, pool: bool = False) -> nn.Sequential:
+    """Pooling comes first, so that batch norm and ReLU see a quarter of the values."""
+    pooling = [nn.MaxPool2d(2)] if pool else []
+    layer = nn.Conv2d(inputs, outputs, 3, padding=padding, bias=False)
+    return nn.Sequential(layer, *pooling, nn.BatchNorm2d(outputs, momentum=0.2), nn.ReLU(True))
+
+
+def stem(inputs: int, outputs: int) -> nn.Sequential:
+    """Halves the image by folding 2x2 pixels into channels: CPUs are slow on few channels."""
+    return nn.Sequential(nn.PixelUnshuffle(2), _ChannelsLast(), convolution(4 * inputs, outputs, padding=1))
+
+
+def dense(inputs: int, outputs: int) -> nn.Sequential:
+    layer = nn.Linear(inputs, outputs, bias=False)
+    return nn.Sequential(Flatten(), layer, nn.BatchNorm1d(outputs), nn.ReLU(True))
+
+
+def zeroed_linear(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def normalised_weights(network: nn.Module) -> list[Tensor]:
+    """The weights that a batch norm follows: in these layers, those without a bias."""
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    return [layer.weight for layer in layers if layer.bias is None]
+
+
+class _ChannelsLast(nn.Module):
+    def forward(self, planes: Tensor) -> Tensor:
+        return planes.contiguous(memory_format=torch.channels_last)
+
+
+class LogContrast(nn.Module):
+    """Log intensity, standardised per image: exposure becomes an offset, and then vanishes."""
+
+    mix: Tensor
+
+    def __init__(self, color: str) -> None:
+        super().__init__()
+        self.channels = 3 if color == "rgb" else 1
+        self.register_buffer("mix", torch.tensor(LUMA).view(1, 3, 1, 1))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        if self.channels == 1:
+            planes = (planes * self.mix).sum(1, keepdim=True)
+        values = (planes + 8).log()  # the offset keeps noise in the dark from growing without bound
+        values = values - values.mean((1, 2, 3), keepdim=True)
+        return values * ((values * values).mean((1, 2, 3), keepdim=True) + 1e-4).rsqrt()

@@ -1,0 +1,73 @@
+"""Adam, with Muon for chosen weight matrices.
+
+`torch.optim.Optimizer` imports the compiler stack, a second per stage, and its Muon takes no
+convolutions. This calls the same fused Adam kernel, and keeps its state as plain tensors.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from roadsigns.training.device import FAST_DTYPE
+
+_MUON_MOMENTUM = 0.85
+_MUON_RATE = 33  # a Muon update has unit singular values, so it needs a larger rate than Adam's
+
+
+class Optimizer:
+    def __init__(
+        self, network: nn.Module, lr: float, matrices: Sequence[Tensor] = (), beta2: float = 0.999
+    ) -> None:
+        """`matrices` get Muon. A normalisation must follow each, as their scale is held fixed."""
+        self.lr = lr
+        self.beta2 = beta2
+        self.matrices = list(matrices)
+        taken = {id(matrix) for matrix in matrices}
+        self.others: list[Tensor] = [p for p in network.parameters() if id(p) not in taken]
+        self.momenta = [torch.zeros_like(matrix) for matrix in self.matrices]
+        self.means = [torch.zeros_like(p) for p in self.others]
+        self.squares = [torch.zeros_like(p) for p in self.others]
+        self.counts = [torch.zeros((), device=p.device) for p in self.others]
+
+    def state(self) -> list[Tensor]:
+        return [*self.momenta, *self.means, *self.squares, *self.counts]
+
+    @torch.no_grad()
+    def step(self, factor: float = 1.0) -> None:
+        """Take one step at `factor` times the learning rate, and clear the gradients."""
+        lr = self.lr * factor
+        gradients = [_take_gradient(p) for p in self.others]
+        adam(
+            self.others, gradients, self.means, self.squares, [], self.counts, fused=True,
+            amsgrad=False, beta1=0.9, beta2=self.beta2, lr=lr, weight_decay=0, eps=1e-8, maximize=False,
+        )  # fmt: skip
+        for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
+            gradient = _take_gradient(matrix)
+            momentum.mul_(_MUON_MOMENTUM).add_(gradient)
+            update = orthogonalised(_flat(gradient.add_(momentum, alpha=_MUON_MOMENTUM)))
+            matrix.mul_(len(matrix) ** 0.5 / matrix.norm())
+            _flat(matrix).add_(update, alpha=-_MUON_RATE * lr)
+
+
+def orthogonalised(matrix: Tensor, iterations: int = 3) -> Tensor:
+    """`matrix` with its singular values pushed towards 1, by Muon's Newton-Schulz iteration."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T, iterations).T
+    x = (matrix / (matrix.norm() + 1e-7)).to(FAST_DTYPE)
+    for _ in range(iterations):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+def _flat(weight: Tensor) -> Tensor:
+    """A view with one row per output, of a linear or a channels-last convolution weight."""
+    return weight.movedim(1, -1).view(len(weight), -1)
+
+
+def _take_gradient(parameter: Tensor) -> Tensor:
+    gradient, parameter.grad = parameter.grad, None
+    assert gradient is not None
+    return gradient

@@ -1,0 +1,104 @@
+"""The files that training leaves: the model, its predictions, and its scores."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from roadsigns.core.model_file import Metadata
+from roadsigns.core.scores import score
+from roadsigns.core.store import write_array, write_json
+from roadsigns.training.job import Job, Trained
+from roadsigns.training.network import Network
+
+OPSET = 17
+
+
+def save(job: Job, variants: Sequence[Trained], out: Path) -> dict[str, float]:
+    """Keep the variant that is best on validation data, and return its metrics."""
+    rows = [_describe(job, variant) for variant in variants]
+    best = max(range(len(rows)), key=lambda at: (rows[at]["val_accuracy"], -rows[at]["val_loss"]))
+    chosen = variants[best]
+    write_json(out / "summary.json", {"chosen": best, "variants": rows, "history": chosen.history})
+    for part in ("val", "test"):
+        write_array(out / f"{part}_logits.npy", [chosen.logits[part]])
+    (out / "model.onnx").write_bytes(_as_onnx(job, chosen))
+    return {key: rows[best][key] for key in ("val_accuracy", "val_loss", "test_accuracy", "test_macro_f1")}
+
+
+def _describe(job: Job, trained: Trained) -> dict[str, Any]:
+    scores = {
+        f"{part}_{name}": value
+        for part, rows in job.scored_rows.items()
+        for name, value in score(trained.logits[part], job.data.labels[rows]).items()
+    }
+    return {
+        "variant": trained.variant,
+        **scores,
+        "parameters": sum(parameter.numel() for parameter in trained.network.parameters()),
+        "multiply_adds": _multiply_adds(trained.network.cpu(), _example(trained)[:1]),
+    }
+
+
+def _example(trained: Trained) -> Tensor:
+    if trained.features:
+        return torch.zeros(2, next(trained.network.body.children()).in_features)  # type: ignore[arg-type]
+    return torch.zeros(2, trained.input_size, trained.input_size, 3, dtype=torch.uint8)
+
+
+@torch.no_grad()
+def _multiply_adds(network: Network, example: Tensor) -> int:
+    """Of the convolutions and linear layers, for one image."""
+    counts = []
+
+    def count(layer: Any, _: Any, output: Tensor) -> None:
+        counts.append(output.numel() * layer.weight[0].numel())
+
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    hooks = [layer.register_forward_hook(count) for layer in layers]
+    network.eval()(example)
+    for hook in hooks:
+        hook.remove()
+    return int(np.sum(counts))
+
+
+class _WithEmbedding(Network):
+    def forward(self, inputs: Tensor) -> Any:
+        embedding = self.body(inputs)
+        return self.head(embedding), embedding
+
+
+def _as_onnx(job: Job, trained: Trained) -> bytes:
+    names = ["features" if trained.features else "images", "logits", "embedding"]
+    buffer: Any = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter takes half a second; its successor takes many, in every stage.
+        torch.onnx.export(
+            _WithEmbedding(trained.network.body, trained.network.head).eval(),
+            (_example(trained),),
+            buffer,
+            input_names=names[:1],
+            output_names=names[1:],
+            dynamic_axes={name: {0: "batch"} for name in names},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    info = job.data.info
+    metadata = Metadata(
+        job.name,
+        info["classes"],
+        info["class_ids"],
+        job.data.size,
+        trained.input_size,
+        job.color,
+        trained.features,
+    )
+    onnx.helper.set_model_props(model, metadata.encode())
+    return model.SerializeToString()

@@ -1,0 +1,59 @@
+"""How long to train, at what learning rate, and on which rows."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from roadsigns.core.params import Auto, ModelSection
+
+_CHECKS_PER_EPOCH = 25
+_WARM_UP = 0.05
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """With `patience`, stop early and keep the best check; without, anneal over all `steps`."""
+
+    steps: int
+    check_every: int
+    patience: int | None = None
+    drop_after: int | None = None
+    drop: float = 1.0
+    lowest_factor: float = 0.0
+
+    def factor(self, step: int, drops: int) -> float:
+        """What to multiply the learning rate by."""
+        if self.patience:
+            return max(self.drop**drops, self.lowest_factor)
+        return min((step + 1) / max(_WARM_UP * self.steps, 1), (1 - step / self.steps) / (1 - _WARM_UP), 1)
+
+
+class EarlyStopping(ModelSection):
+    """The params of a model that trains with Adam until validation loss stops falling."""
+
+    lr: PositiveFloat
+    batch_size: PositiveInt
+    epochs: PositiveInt
+    max_steps: PositiveInt
+    patience: PositiveInt
+    check_every: PositiveInt | Auto
+
+    def schedule(self, rows: int) -> Schedule:
+        per_epoch = max(1, rows // self.batch_size)
+        # On small data this is every step, as in the recipes.
+        automatic = max(1, per_epoch // _CHECKS_PER_EPOCH)
+        every = automatic if self.check_every == "auto" else self.check_every
+        return Schedule(min(self.epochs * per_epoch, self.max_steps), every, self.patience)
+
+
+def shuffled_batch(step: int, count: int, batch_size: int, seed: int) -> np.ndarray:
+    """The rows of one step. Each epoch is a fresh shuffle, and a short last batch is left out."""
+    epoch, at = divmod(step, max(1, count // batch_size))
+    return _shuffle(count, seed, epoch)[at * batch_size : (at + 1) * batch_size]
+
+
+@lru_cache(1)
+def _shuffle(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)

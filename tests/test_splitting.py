@@ -1,0 +1,125 @@
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from roadsigns.augment import warp
+from roadsigns.core.dataset import LEFT_OUT, TEST, TRAIN, VAL
+from roadsigns.core.errors import UserError
+from roadsigns.sources.ingest import Params as Data
+from roadsigns.sources.ingest import ingest
+from roadsigns.splitting.copies import find_copies
+from roadsigns.splitting.findings import Findings, examine
+from roadsigns.splitting.frames import find_tracks
+from roadsigns.splitting.neighbours import nearest
+from roadsigns.splitting.split import Params, split
+from tests.conftest import DEFAULTS, SIGNS, run, save, sign, write_signs
+
+PARAMS = DEFAULTS.get("split", Params)
+
+
+def findings(labels, groups, parts=None):
+    count = len(labels)
+    parts = np.full(count, TRAIN) if parts is None else parts
+    classes = [str(label) for label in range(labels.max() + 1)]
+    return Findings(
+        classes, np.arange(count).astype(str), labels, parts, groups, np.arange(count), np.zeros(count, bool)
+    )
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_no_group_crosses_a_split_and_every_class_trains(seed):
+    rng = np.random.default_rng(seed)
+    groups = np.arange(60).repeat(rng.integers(1, 30, 60))
+    labels = np.where(rng.random(len(groups)) < 0.03, rng.integers(6, size=len(groups)), groups % 6)
+    labels[groups == 0] = 6  # a class of one group
+    rows = split(findings(labels, groups), PARAMS, seed)
+    assert len(set(zip(rows["group"], rows["part"], strict=True))) == 60
+    assert set(rows["label"][rows["part"] == TRAIN]) == set(range(7))
+    assert set(rows["part"]) == {TRAIN, VAL, TEST}
+    assert np.array_equal(rows, split(findings(labels, groups), PARAMS, seed))
+    assert not np.array_equal(rows, split(findings(labels, groups), PARAMS, seed + 1))
+
+
+def test_validation_is_five_per_class_on_small_data_and_a_tenth_on_large():
+    for sizes, track, expected in [([15, 40, 90], 1, [5, 5, 5]), ([210, 600, 2100], 30, [30, 60, 210])]:
+        labels = np.append(np.arange(3).repeat(sizes), 0)
+        parts = np.append(np.full(sum(sizes), TRAIN), TEST)
+        rows = split(findings(labels, np.arange(len(labels)) // track, parts), PARAMS, 0)
+        assert np.bincount(labels[rows["part"] == VAL]).tolist() == expected
+        assert np.flatnonzero(rows["part"] == TEST).tolist() == [sum(sizes)]
+
+
+def test_too_few_signs_get_a_clear_error():
+    with pytest.raises(UserError, match="enough distinct signs"):
+        split(findings(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 1])), PARAMS, 0)
+
+
+def test_nearest_is_exact_when_small_and_close_when_large():
+    from scipy.spatial import KDTree
+
+    for count, recall in [(500, 1), (6000, 0.95)]:
+        points = np.random.default_rng(0).normal(size=(count, 4)).astype(np.float32)
+        assert np.mean(nearest(points, 2)[:, 0] == KDTree(points).query(points, 2)[1][:, 1]) >= recall
+
+
+def recompressed(pixels, scale, quality):
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).resize([round(len(pixels) * scale)] * 2).save(buffer, "JPEG", quality=quality)
+    return np.asarray(Image.open(buffer).resize([len(pixels)] * 2))
+
+
+def test_copies_are_found_and_other_photos_of_a_class_are_not():
+    originals = [sign("speed-50", seed, 64) for seed in range(100)]
+    copies = [recompressed(image, [1, 0.75, 1.5][at % 3], 80) for at, image in enumerate(originals)]
+    found = find_copies(np.stack(originals + copies + originals))
+    assert len(set(found)) == 100
+    assert np.array_equal(found, np.tile(found[:100], 3))
+
+
+def test_frames_of_a_track_are_grouped():
+    rng = np.random.default_rng(0)
+    views = [[[1 + 0.01 * frame, 0, 0.004 * frame], [0, 1 + 0.01 * frame, 0]] for frame in range(20)]
+    frames = [
+        warp(sign(SIGNS[track % 4], track, 48), np.array(view)) for track in range(24) for view in views
+    ]
+    order = rng.permutation(len(frames))
+    tracks = np.arange(24).repeat(20)[order]
+    found = find_tracks(np.stack(frames)[order], np.arange(len(order)), tracks % 4)
+    assert len(set(zip(found, tracks, strict=True))) == 24
+    assert len(set(found)) >= 22
+
+
+@pytest.fixture
+def leaky(tmp_path):
+    root = write_signs(tmp_path / "signs", [("train", 8), ("test", 2)])
+    original = sign("speed-50", 77, 64)
+    save(original, root / "train/speed-50/original.png")
+    save(recompressed(original, 0.8, 85), root / "test/speed-50/leak.png")
+    save(sign("keep-left", 0), root / "train/keep-right/twin.png")
+    return root
+
+
+def test_training_copies_of_test_images_are_left_out(leaky, tmp_path):
+    ingest(Data(source=str(leaky), size=32, seed=0), tmp_path / "out")
+    found = examine(tmp_path / "out")
+    rows = split(found, PARAMS, 0)
+    assert found.paths[rows["part"] == LEFT_OUT].tolist() == ["train/speed-50/original.png"]
+    assert np.sum(rows["part"] == TEST) == 9
+
+
+def test_audit_reports_without_writing_into_the_data(leaky, tmp_path):
+    (leaky / "train/give-way/broken.jpg").write_text("no image")
+    before = sorted(leaky.rglob("*"))
+    report = json.loads(
+        run("roadsigns", "audit", leaky, "--format=json", "--plot=pairs.png", cwd=tmp_path).stdout
+    )
+    assert report["leaked"] == ["test/speed-50/leak.png"]
+    assert report["conflicts"] == [["train/keep-left/0.png", "train/keep-right/twin.png"]]
+    assert report["classes"]["speed-50"] == {"train": 9, "test": 3}
+    assert report["unreadable"][0].startswith("train/give-way/broken.jpg")
+    assert Image.open(tmp_path / "pairs.png").width > 300
+    assert "Test images leaked from training: 1" in run("roadsigns", "audit", leaky, cwd=tmp_path).stdout
+    assert sorted(leaky.rglob("*")) == before
