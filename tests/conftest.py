@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -32,6 +33,7 @@ TINY = {
 os.environ.update(
     PATH=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
     DVC_NO_ANALYTICS="1",
+    OMP_NUM_THREADS="1",  # the tests already run on all cores
     ORT_DISABLE_TELEMETRY="1",
     GIT_AUTHOR_NAME="Test",
     GIT_COMMITTER_NAME="Test",
@@ -139,4 +141,23 @@ def small(tmp_path_factory, signs):
     )
     project.repro("evaluate")
     project.commit()
+    return project
+
+
+@pytest.fixture(scope="session")
+def full(tmp_path_factory):
+    """Every stage and model, run once while recording what each stage reads. One class is `<b>x`."""
+    import networkx
+    from dvc.repo import Repo
+
+    source = write_signs(tmp_path_factory.mktemp("data") / "signs")
+    for folder in source.glob("*/give-way"):
+        folder.rename(folder.with_name("<b>x"))
+    project = Project.create(tmp_path_factory.mktemp("full"), source)
+    with Repo(str(project.folder)) as repo:
+        stages = list(networkx.dfs_postorder_nodes(repo.index.graph))
+    project.reads = {}
+    for stage in stages:
+        done = project.run("python", ROOT / "tests/trace_stage.py", *stage.cmd.split()[2:])
+        project.reads[stage] = json.loads(done.stdout)
     return project

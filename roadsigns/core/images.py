@@ -16,7 +16,7 @@ Box = tuple[float, float, float, float]
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "WEBP", "TIFF", "GIF")
 # HEIC and AVIF count as images, so that they are named as unreadable and not passed over.
 SUFFIXES = frozenset(
-    [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".ppm", ".pgm", ".pnm", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".heic", ".heif", ".avif"]
+    ".jpg .jpeg .jpe .jfif .png .ppm .pgm .pnm .bmp .webp .tif .tiff .gif .heic .avif".split()
 )
 MAX_PIXELS = 150_000_000
 LUMA = (0.299, 0.587, 0.114)

@@ -89,7 +89,7 @@ def cost(runs: list[Run]) -> Figure:
         axis.xaxis.set_major_formatter(EngFormatter(sep=""))
         axis.xaxis.set_minor_locator(NullLocator())
         axis.yaxis.set_major_formatter(PercentFormatter(1))
-        axis.set_xlim(10 ** np.floor(np.log10(axis.get_xlim()) + [0, 1]))  # noqa: RUF005
+        axis.set_xlim(10 ** np.floor(np.log10(axis.get_xlim()) + [0, 1]))
     axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return figure
 

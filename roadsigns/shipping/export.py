@@ -24,7 +24,7 @@ from roadsigns.shipping.params import Params
 from roadsigns.training.scenes import scenery
 
 _DETECTOR_IMAGES = 1000
-_SIGN_ODDS = 20  # most images that a classifier is shown are signs
+_SIGN_ODDS = 200  # a real sign that is hard to read must not lose its calibration for looking odd
 _TIE_BREAK_IMAGES = 100
 _AGREEMENT = 1e-3
 

@@ -58,7 +58,7 @@ _SIGNS: dict[str, tuple[int, str, list[Stroke]]] = {
     "priority-road": (48, "diamond", []),
     "end-of-limits": (20, "white", [[(0.6, -0.6), (-0.6, 0.6)]]),
 }
-_SYMMETRIC = ["no-vehicles", "no-entry", "ahead-only", "danger", "crossroads", "bump", "give-way", "priority-road"]
+_SYMMETRIC = "no-vehicles no-entry ahead-only danger crossroads bump give-way priority-road".split()
 MIRROR = [(name, name) for name in _SYMMETRIC] + [
     (f"{kind}-left", f"{kind}-right") for kind in ("keep", "turn", "curve")
 ]

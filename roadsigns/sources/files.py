@@ -4,6 +4,8 @@ Archives are read in place and never unpacked, so no member can be written anywh
 """
 
 import io
+import itertools
+import operator
 import os
 import posixpath
 import shutil
@@ -26,7 +28,7 @@ MAX_FILE_BYTES = 1 << 30
 MAX_ARCHIVE_DEPTH = 3
 MAX_FOLDER_DEPTH = 32
 _ARCHIVE_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError)
-_NOT_IMAGES = frozenset([".csv", ".tsv", ".txt", ".xml", ".json", ".yaml", ".yml", ".md", ".p", ".pkl", ".dvc", ".zip"])
+_NOT_IMAGES = frozenset(".csv .tsv .txt .xml .json .yaml .yml .md .p .pkl .dvc .zip".split())
 
 
 def suffix(name: str) -> str:
@@ -205,4 +207,4 @@ def _folded(text: str) -> str:
 
 
 def _common(first: list[str], second: list[str]) -> int:
-    return len(os.path.commonprefix([first, second]))
+    return sum(itertools.takewhile(bool, map(operator.eq, first, second)))

@@ -1,0 +1,21 @@
+PYTHON ?= python3
+# DVC's stages call plain `python`, so the environment must come first on PATH.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: repro test lint
+
+repro: .venv/installed
+	.venv/bin/dvc repro
+
+test: .venv/installed
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --requirement requirements.txt --editable '.[dev]'
+	touch $@

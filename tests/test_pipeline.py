@@ -1,0 +1,192 @@
+"""Real DVC, in temporary repositories."""
+
+import ast
+import functools
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from roadsigns.core.errors import UserError
+from roadsigns.core.params import ParamsFile
+from roadsigns.plan import check_params
+from tests.conftest import ROOT, Project, run, save, sign, write_signs
+
+
+@pytest.fixture
+def project(small, tmp_path):
+    return small.copy(tmp_path / "a project")
+
+
+def test_only_what_changed_reruns(project):
+    assert project.repro("evaluate") == set()
+    before = project.metrics()
+    project.set(**{"cnn.lr": 5e-5})
+    assert project.repro("evaluate") == {"plan", "train@cnn-rgb", "evaluate"}
+    project.set(**{"extract.hog.orientations": 6})
+    assert project.repro("evaluate") == {
+        "plan",
+        "extract@hog-rgb",
+        "reduce@rgb",
+        "train@logreg-rgb",
+        "evaluate",
+    }
+    project.set(**{"cnn.lr": 0.001, "extract.hog.orientations": 9})
+    assert project.repro("evaluate") == {"plan"}  # the rest comes from the run cache
+    assert project.metrics() == before
+    for name in ("report/page.css", "predict.py", "evaluation/model_figures.py"):
+        with (project / "roadsigns" / name).open("a") as file:
+            file.write("\n")
+    assert project.repro("evaluate") == {"evaluate"}
+
+
+def test_models_decide_what_runs_and_what_is_shown(project):
+    project.run("dvc", "exp", "run", "-S", "models=[lenet]", "-S", "lenet.lr=5e-5", "evaluate")
+    assert not list(project.folder.glob("data/extract/**/*.npy"))
+    assert set(project.metrics()) == {"lenet-rgb.json", "leaderboard.csv", "predictions.csv"}
+    assert b"cnn" not in project.metrics()["leaderboard.csv"]
+    shown = project.run("dvc", "metrics", "show").stdout
+    assert "lenet-rgb" in shown and "cnn" not in shown
+    assert max(map(len, shown.splitlines())) <= 120
+    assert "lenet.lr" in project.run("dvc", "params", "diff").stdout
+    assert "lenet-rgb" in project.run("dvc", "metrics", "diff").stdout
+    assert "train@lenet-rgb" in project.run("dvc", "dag", "--mermaid").stdout
+    for command in ("show", "diff"):
+        plots = json.loads(project.run("dvc", "plots", command, "--json").stdout)
+        assert not plots.get("errors")
+        assert {"curves", "confusion", "figures"} <= {Path(name).parts[1] for name in plots["data"]}
+
+
+def test_a_users_images_are_watched_and_test_images_fit_nothing(project, signs, tmp_path):
+    source = shutil.copytree(signs, tmp_path / "signs")
+    project.set(**{"data.source": str(source)})
+    assert project.repro("evaluate") == {"plan", "ingest"}
+    fitted = [
+        "data/reduce/rgb/logreg/hog.safetensors",
+        "data/models/logreg-rgb/model.onnx",
+        "data/models/cnn-rgb/model.onnx",
+    ]
+    before = [(project / name).read_bytes() for name in fitted]
+    write_signs(source, [("test", 5)], seed=9000)
+    assert "train@logreg-rgb" in project.repro("evaluate")
+    assert [(project / name).read_bytes() for name in fitted] == before
+    image = source / "train/give-way/0.png"
+    renamed = image.with_name("x.png")
+    for change in (lambda: save(sign("give-way", 999), image), lambda: image.rename(renamed), renamed.unlink):
+        change()
+        assert "ingest" in project.repro("ingest")
+
+
+def test_a_queued_run_uses_its_own_code_and_finds_untracked_data(project, signs):
+    shutil.copytree(signs, project / "mine")
+    stage = project / "stages/train.py"
+    original = stage.read_text()
+    stage.write_text(original.replace('json", metrics)', 'json", metrics | {"marker": 1})'))
+    project.run(
+        "dvc",
+        "exp",
+        "run",
+        "--queue",
+        "-n",
+        "queued",
+        "-S",
+        "data.source=mine",
+        "-S",
+        "models=[cnn]",
+        "train",
+    )
+    stage.write_text(original)
+    project.run("dvc", "exp", "run", "--run-all", timeout=300)
+    project.run("dvc", "exp", "apply", "queued")
+    assert json.loads(project.metrics()["cnn-rgb.json"])["marker"] == 1
+    assert len(list((project / "mine").rglob("*.png"))) == len(list(signs.rglob("*.png")))
+
+
+def test_a_clone_that_pulls_has_nothing_to_run(project, tmp_path):
+    project.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
+    project.commit()
+    project.run("dvc", "push", "--with-deps", "evaluate")
+    run("git", "clone", project.folder, tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    clone.run("dvc", "pull", "--with-deps", "evaluate")
+    assert clone.repro("evaluate") == set()
+
+
+def test_a_kill_or_a_full_disk_leaves_nothing_that_counts_as_done(project):
+    before = project.metrics()
+    shutil.rmtree(project / "data")
+    shutil.rmtree(project / ".dvc/cache")
+    cap = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100_000, 100_000))
+    project.stage("plan")
+    assert "The disk is full" in project.stage("ingest", code=1, preexec_fn=cap).stderr
+    for output in ("split", "augment/jittered", "extract/rgb/hog", "reduce/rgb", "models/cnn-rgb"):
+        process = subprocess.Popen(
+            ["dvc", "repro", "-q", "evaluate"], cwd=project.folder, start_new_session=True
+        )
+        while not (project / "data" / output).exists():
+            assert process.poll() is None
+            time.sleep(0.002)
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    project.repro("evaluate")
+    assert project.metrics() == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("lr: 0.0005", "lr: -1", "`lenet.lr` is -1: it should be greater than 0"),
+        ("lr: 0.0005", "lr: 0.0005\n  rate: 1", "`lenet.rate` is unknown: remove it, or use one of lr,"),
+        ("logreg, mlp,", "logreg, resnet,", "'resnet' is not among the models. Choose from cnn,"),
+        ("[rgb, gray]", "[rgb, grey]", "'rgb' or 'gray'"),
+        ("\nseed: 0", "\nseed: 0\nsede: 1", "`sede` is unknown"),
+        ("reduced: [hog]", "reduced: [sift]", "asks for the feature 'sift'"),
+    ],
+)
+def test_bad_params_get_one_clear_message(tmp_path, old, new, message):
+    (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text().replace(old, new))
+    with pytest.raises(UserError, match=message):
+        check_params(ParamsFile(tmp_path / "params.yaml"))
+
+
+def test_a_missing_folder_stops_before_any_work(project):
+    project.set(**{"data.source": "/no/such/folder"})
+    done = project.run("dvc", "repro", code=None)
+    assert done.returncode and "'/no/such/folder', which does not exist" in done.stderr
+    assert done.stdout.count("Running stage") == 1
+
+
+def test_dvc_yaml_declares_all_that_each_stage_reads(full):
+    def is_only_a_docstring(path):
+        return path.name == "__init__.py" and len(ast.parse(path.read_text()).body) == 1
+
+    assert len(full.reads) > 15
+    for stage, reads in full.reads.items():
+        declared = [Path(item.fs_path) for item in (*stage.deps, *stage.outs)]
+        files = [path for path in map(Path, reads["files"]) if not is_only_a_docstring(path)]
+        assert [path for path in files if not any(path.is_relative_to(dep) for dep in declared)] == [], stage
+        keys = [key for dep in stage.params for key in dep.params]
+        if stage.name != "plan":  # which depends on the whole file
+            assert [
+                key for key in reads["params"] if not any(f"{key}.".startswith(f"{k}.") for k in keys)
+            ] == [], stage
+
+
+def test_every_recipe_variant_is_ranked_and_chosen_on_validation(full):
+    from roadsigns.core.store import read_csv
+    from roadsigns.models import logreg, mlp
+    from tests.conftest import DEFAULTS
+
+    assert len(DEFAULTS.get("logreg", logreg.Params).combinations()) == 15
+    assert len(DEFAULTS.get("mlp", mlp.Params).combinations()) == 7
+    rows = [row for row in read_csv(full / "metrics/leaderboard.csv") if row["model"] == "logreg"]
+    assert {row["variant"].rstrip(" 0123456789") for row in rows} == {"C", "H", "C+H", "H top", "H PCA"}
+    metrics = json.loads(full.metrics()["logreg-rgb.json"])
+    assert metrics["val_accuracy"] == max(float(row["val_accuracy"]) for row in rows) > 0.6
+    assert rows[0]["chosen"] == "True" and metrics["test_accuracy"] == float(rows[0]["test_accuracy"])

@@ -1,0 +1,159 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from ruamel.yaml import YAML
+
+from roadsigns.evaluation.runs import accuracy_interval
+from roadsigns.review.check import as_markdown
+from roadsigns.review.gate import Outcomes, judge
+from roadsigns.review.params import Params
+from tests.conftest import DEFAULTS, ROOT, run
+
+CHECK = DEFAULTS.get("check", Params)
+CLASSES = np.arange(3000) // 30 % 50
+WORKFLOW = ROOT / ".github/workflows/review.yml"
+SWEEP = ("roadsigns", "sweep", "--format=json", "-S", "models=[cnn]")
+
+
+def problems(wrong, groups=None, probability=1.0, params=CHECK):
+    right = np.ones(3000)
+    right[wrong] = 0
+    old, new = Outcomes(np.ones(3000), np.ones(3000)), Outcomes(right, right * probability)
+    return judge("m-rgb", old, new, CLASSES, np.arange(3000) if groups is None else groups, params).problems
+
+
+def test_the_same_drop_is_harm_when_spread_out_and_noise_within_one_sign():
+    assert problems(np.arange(30) * 100) == ["val_accuracy fell from 100.00% to 99.00%"]
+    assert problems(np.arange(30), groups=np.arange(3000) // 30) == []
+
+
+def test_a_collapsed_class_a_floor_and_lost_certainty_are_regressions():
+    assert problems(CLASSES == 7, groups=np.arange(3000) // 30) == ["recall of class 7 fell from 100% to 0%"]
+    assert "below its floor" in problems([0], params=CHECK.model_copy(update={"floors": {"m-rgb": 1.0}}))[0]
+    assert problems([], probability=0.7) == ["the true class's mean probability fell from 1.00 to 0.70"]
+
+
+def test_markdown_keeps_a_class_name_as_text():
+    old, new = Outcomes(np.ones(9), np.ones(9)), Outcomes(np.zeros(9), np.zeros(9))
+    text = as_markdown([judge("m", old, new, np.array(["<b>[x](y)"] * 9), np.arange(9), CHECK)])
+    assert r"class \<b\>\[x\](y) fell" in text
+
+
+def test_the_interval_is_wilsons_and_widens_for_groups():
+    right = np.arange(100) < 90
+    assert accuracy_interval(right, np.arange(100)) == pytest.approx((0.8256, 0.9448), abs=2e-3)
+    assert accuracy_interval(right, np.arange(100) // 10)[0] < 0.62
+
+
+@pytest.fixture
+def project(small, tmp_path):
+    return small.copy(tmp_path / "project")
+
+
+def test_check_says_why_it_cannot_judge(project):
+    def refusal(*options):
+        return project.run("roadsigns", "check", *options, code=2).stderr
+
+    assert "No regression" in project.run("roadsigns", "check").stdout
+    assert "not a git revision" in refusal("--against", "nowhere")
+    metrics = project / "metrics/cnn-rgb.json"
+    metrics.write_text('{"val_accuracy": NaN}')
+    assert "NaN" in refusal()
+    metrics.unlink()
+    assert "cnn-rgb.json is missing" in refusal()
+    project.run("git", "checkout", "metrics")
+    project.set(**{"cnn.lr": 0.1})
+    assert "stale" in refusal()
+    project.run("git", "checkout", "params.yaml")
+    table = project / "metrics/predictions.csv"
+    table.write_text(table.read_text().replace("val/give-way/0.png", "val/give-way/other.png"))
+    project.commit()
+    project.run("git", "checkout", "HEAD~", "metrics")
+    assert "The data differs" in refusal()
+
+
+def test_the_workflow_fails_a_regression_and_writes_the_summary(project, tmp_path):
+    steps = {step.get("name"): step for step in YAML(typ="safe").load(WORKFLOW)["jobs"]["check"]["steps"]}
+    project.run("git", "update-ref", "refs/remotes/origin/main", "HEAD")
+    project.set(**{"logreg.lr": 1e-7})
+    env = os.environ | {"BASE": "origin/main", "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    for name, code in [("Reproduce", 0), ("Check against the base branch", 1)]:
+        project.run("bash", "-eo", "pipefail", "-c", steps[name]["run"], env=env, code=code)
+    summary = (tmp_path / "summary").read_text()
+    assert "- logreg-rgb: val_accuracy fell" in summary and "- cnn-rgb" not in summary
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+def test_the_workflow_passes_actionlint():
+    assert run("actionlint", WORKFLOW).stdout == ""
+
+
+def test_a_sweep_ranks_survives_a_failure_and_resumes(project):
+    command = (*SWEEP, "-S", "cnn.lr=1e-3,-1", "--seeds", "2")
+    done = project.run(*command, code=1)
+    [row] = json.loads(done.stdout)
+    assert (row["setting"], row["model"], row["seeds"]) == ("models=[cnn] cnn.lr=1e-3", "cnn-rgb", 2)
+    assert done.stderr.count("should be greater than 0") == 2
+    assert project.run("git", "status", "--porcelain").stdout == ""
+    again = project.run(*SWEEP, "-S", "cnn.lr=1e-3", "--seeds", "2")
+    assert "2 are already finished" in again.stderr and json.loads(again.stdout) == [row]
+    assert row["experiment"] in project.run("dvc", "exp", "show", "--csv").stdout
+    accuracies = []
+    for seed in "01":
+        project.run("dvc", "exp", "apply", row["experiment"][:-1] + seed)
+        accuracies.append(json.loads(project.metrics()["cnn-rgb.json"])["val_accuracy"])
+    assert (row["val_accuracy"], row["spread"]) == pytest.approx(
+        (np.mean(accuracies), np.std(accuracies, ddof=1)), abs=1e-6
+    )
+
+
+def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_path):
+    project.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
+    project.commit()
+    project.run("dvc", "push", "--with-deps", "evaluate")
+    project.set(**{"cnn.dropout": 0.2})  # an uncommitted change travels too
+    local = project.copy(tmp_path / "local")
+    command = (*SWEEP, "-S", "cnn.lr=1e-3,1e-2")
+    processes = []
+
+    def start(*words, cwd=tmp_path, **options):
+        cwd.mkdir(exist_ok=True)
+        processes.append(
+            subprocess.Popen(list(map(str, words)), cwd=cwd, start_new_session=True, text=True, **options)
+        )
+        return processes[-1]
+
+    def wait_for(condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+    try:
+        loopback = ("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0")
+        about = tmp_path / "scheduler.json"
+        start("dask", "scheduler", *loopback, "--port=0", "--scheduler-file", about)
+        wait_for(lambda: about.exists() and about.read_text().endswith("}"))
+        address = json.loads(about.read_text())["address"]
+        doomed, _ = (
+            start("dask", "worker", address, *loopback, "--nthreads=1", "--no-nanny", cwd=tmp_path / name)
+            for name in "ab"
+        )
+        sweep = start(*command, "--scheduler", address, cwd=project.folder, stdout=subprocess.PIPE)
+        wait_for(lambda: list(tmp_path.glob("a/roadsigns-worker/*/params.yaml")))
+        os.killpg(doomed.pid, signal.SIGKILL)
+        rows = json.loads(sweep.communicate(timeout=400)[0])
+    finally:
+        for process in processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    assert len(rows) == 2 and rows == json.loads(local.run(*command).stdout)
+    project.run("dvc", "exp", "apply", rows[0]["experiment"])
+    project.run("dvc", "pull", "--with-deps", "evaluate")
+    assert (project / "data/models/cnn-rgb/model.onnx").exists()

@@ -1,0 +1,176 @@
+import csv
+import io
+import json
+import re
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from roadsigns import Classifier, UserError
+from roadsigns.calibration import calibration_error, fit_temperature
+from roadsigns.core.dataset import Dataset, read_paths
+from roadsigns.core.scores import log_softmax
+from roadsigns.core.store import read_array, read_json
+from roadsigns.predict import READY_MODEL
+from roadsigns.shipping.export import export
+from roadsigns.shipping.params import Params
+from roadsigns.sources import demo
+from tests.conftest import ROOT, run, save, sign
+
+# Drawn by our own code, so the ready model has seen nothing like them.
+OFFICIAL = {
+    "give-way": 13,
+    "priority-road": 12,
+    "no-entry": 17,
+    "keep-right": 38,
+    "keep-left": 39,
+    "danger": 18,
+}
+
+
+@pytest.fixture(scope="module")
+def ready():
+    return Classifier()
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+@pytest.mark.parametrize("name", ["logreg", "mlp", "kernel", "cnn", "lenet", "signnet"])
+def test_any_model_exports_and_predicts_from_files_as_it_did_in_training(full, name, tmp_path):
+    from roadsigns.core.params import ParamsFile
+
+    data, folder = Dataset.load(full.folder), full / f"data/models/{name}-rgb"
+    (tmp_path / "model.onnx").write_bytes(export(folder, data, Params(accept_share=0.98))[0])
+    source = ParamsFile(full / "params.yaml").get("data.source", str)
+    paths = [f"{source}/{read_paths(full.folder)[row]}" for row in data.test]
+    predictions = Classifier(tmp_path / "model.onnx").predict(paths, top=4)
+    assert [p.class_id for p in predictions] == read_array(folder / "test_logits.npy").argmax(axis=1).tolist()
+    assert [sum(c.confidence for c in p.candidates) for p in predictions] == pytest.approx(
+        [1] * len(paths), abs=1e-5
+    )
+
+
+def test_the_export_is_best_on_validation_and_knows_what_is_no_sign(full):
+    best = max(
+        json.loads(text)["val_accuracy"] for name, text in full.metrics().items() if name.endswith(".json")
+    )
+    card = read_json(full / "data/export/card.json")
+    assert json.loads(full.metrics()[f"{card['model']}.json"])["val_accuracy"] == best
+    others = [np.full((40, 40, 3), level, np.uint8) for level in (0, 128, 255)]
+    others += list(np.random.default_rng(0).integers(256, size=(5, 40, 40, 3), dtype=np.uint8))
+    assert not any(p.accepted for p in Classifier(full / "data/export/model.onnx").predict(others))
+
+
+def test_export_stops_when_the_file_disagrees_with_training(full, tmp_path):
+    folder = shutil.copytree(full / "data/models/logreg-rgb", tmp_path / "logreg-rgb")
+    np.save(folder / "val_logits.npy", np.load(folder / "val_logits.npy")[::-1])
+    with pytest.raises(UserError, match="differs from the trained model"):
+        export(folder, Dataset.load(full.folder), Params(accept_share=0.98))
+
+
+def test_temperature_and_calibration_error():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(20_000, 4)) * 2
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)  # drawn from the softmax itself
+    assert fit_temperature(3 * logits, labels) == pytest.approx(3, rel=0.03)
+    assert calibration_error(np.exp(log_softmax(logits)), labels) < 0.015
+    assert calibration_error(np.array([[0.9, 0.1]] * 4), np.array([0, 0, 1, 1])) == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("name", ["format-1-network", "format-1-features"])
+def test_models_from_released_formats_still_give_their_answers(name):
+    folder = ROOT / "tests/fixtures"
+    classifier = Classifier(folder / f"{name}.onnx")
+    for photo, (label, confidence) in read_json(folder / "answers.json")[name].items():
+        prediction = classifier.predict(folder / photo)
+        assert (prediction.label, prediction.confidence) == (label, pytest.approx(confidence, abs=1e-3))
+
+
+def test_the_ready_model_reads_drawings_however_they_are_framed(ready):
+    assert READY_MODEL.stat().st_size < 2_000_000
+    for name, number in OFFICIAL.items():
+        drawing = demo.drawing(name)
+        loose = np.pad(drawing, [(20, 45), (50, 25), (0, 0)])
+        assert [p.class_id for p in ready.predict([drawing, loose, sign(name, 1, 64)])] == [number] * 3
+    assert ready.predict(demo.drawing("give-way")).label == "give way"
+    noise = np.random.default_rng(0).integers(256, size=(20, 48, 48, 3), dtype=np.uint8)
+    assert not any(p.accepted for p in ready.predict([*noise, np.zeros((9, 9, 3), np.uint8)]))
+
+
+def test_paths_images_and_arrays_agree(ready, tmp_path):
+    pixels = sign("no-entry", size=70)
+    path = save(pixels, tmp_path / "a.png")
+    first = ready.predict(path)
+    for other in [
+        *ready.predict([str(path), Image.open(path), pixels]),
+        *ready.predict(np.stack([pixels] * 70)),
+    ]:
+        assert (other.label, other.confidence) == (first.label, pytest.approx(first.confidence, abs=1e-5))
+    assert ready.predict([]) == []
+    with pytest.raises(UserError, match="Give uint8"):
+        ready.predict(pixels / 255)
+
+
+def test_the_command_goes_on_past_a_bad_file(tmp_path):
+    save(demo.drawing("give-way"), tmp_path / "photos/deep/=ü.PNG")
+    (tmp_path / "photos/bad.jpg").write_text("no image")
+    (tmp_path / "photos/notes.txt").write_text("no image")
+    done = run(
+        "roadsigns",
+        "predict",
+        ".",
+        "--top=2",
+        "--format=csv",
+        "--plot=../plot.png",
+        cwd=tmp_path / "photos",
+        code=1,
+    )
+    assert done.stdout.splitlines()[0] == "path,class_id,label,confidence,accepted"
+    first, second = rows_of(done.stdout)
+    assert (first["path"], first["class_id"], second["accepted"]) == ("deep/=ü.PNG", "13", "false")
+    assert "bad.jpg: not an image" in done.stderr and "ready GTSRB model" in done.stderr
+    assert Image.open(tmp_path / "plot.png").width > 300
+    photo = tmp_path / "photos/deep/=ü.PNG"
+    assert "not an earlier plot" in run("roadsigns", "predict", photo, "--plot", photo, code=1).stderr
+
+
+def test_boxes_pick_signs_out_of_a_scene(tmp_path):
+    save(np.hstack([sign("no-entry", 1, 80), sign("keep-right", 1, 80)]), tmp_path / "in/scene.png")
+    (tmp_path / "boxes.csv").write_text(
+        "Path;X1;Y1;X2;Y2\r\nin\\scene.png;88;8;152;72\r\n\r\nin\\scene.png;8;8;72;72\r\n"
+    )
+    rows = json.loads(
+        run(
+            "roadsigns", "predict", tmp_path / "in", "--boxes", tmp_path / "boxes.csv", "--format=json"
+        ).stdout
+    )
+    assert [(row["box"][0], row["class_id"]) for row in rows] == [(88, 38), (8, 17)]
+
+
+def test_foreign_and_newer_files_get_clear_errors(tmp_path):
+    model = onnx.load(READY_MODEL)
+    for properties, message in [
+        ({"format_version": "99"}, "Upgrade roadsigns"),
+        ({}, "not a roadsigns model"),
+    ]:
+        onnx.helper.set_model_props(model, properties)
+        onnx.save(model, tmp_path / "model.onnx")
+        with pytest.raises(UserError, match=message):
+            Classifier(tmp_path / "model.onnx")
+    with pytest.raises(UserError, match="not a roadsigns model"):
+        Classifier(ROOT / "README.md")
+
+
+def test_the_documented_lines_run_with_onnx_runtime_alone(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/prediction.md").read_text(), re.DOTALL)
+    shutil.copy(READY_MODEL, tmp_path / "model.onnx")
+    save(sign("give-way", 1, 90), tmp_path / "photo.jpg")
+    assert len(blocks) == 2
+    for block in blocks:
+        unused = "import sys; assert not {'torch', 'dvc', 'numba'} & set(sys.modules)"
+        assert "give way" in run("python", "-c", block + unused, cwd=tmp_path).stdout
