@@ -24,9 +24,8 @@ def main(source: str, scratch: str) -> None:
         Path(scratch), data__source=source, models=["signnet"], colors=["rgb"], signnet__profile="quick"
     )
     project.run("plan")
-    print(
-        f"ingest: {project.run('ingest'):.1f} s; audit: {project.python('-m', 'roadsigns', 'audit', source):.1f} s"
-    )
+    print(f"ingest: {project.run('ingest'):.1f} s")
+    print(f"audit: {project.python('-m', 'roadsigns', 'audit', source):.1f} s")
     project.run("split")
     data, found = Dataset.load(project.folder), examine(project.folder / INGEST)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(found.parts != TEST))
@@ -38,9 +37,8 @@ def main(source: str, scratch: str) -> None:
     sizes = np.bincount(tracks)
     merged = np.unique(pairs[0, np.bincount(pairs[1])[pairs[1]] > 1])
     print(f"same-track pairs kept together: {together @ (together - 1) / (sizes @ (sizes - 1)):.1%}")
-    print(
-        f"tracks that share a group with another: {len(merged) / len(sizes):.1%}; {len(set(groups))} groups for {len(sizes)} tracks"
-    )
+    print(f"tracks that share a group with another: {len(merged) / len(sizes):.1%}")
+    print(f"{len(set(groups))} groups for {len(sizes)} tracks")
 
     rng, changed = np.random.default_rng(0), np.array(data.rows)
     for track in rng.choice(len(sizes), round(0.02 * len(sizes)), replace=False):

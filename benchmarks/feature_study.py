@@ -80,9 +80,8 @@ def main(source: str, scratch: str) -> None:
     summaries = map(read_json, project.folder.glob("data/models/*/summary.json"))
     mine, plain = [variant["test_accuracy"] for summary in summaries for variant in summary["variants"]], []
     theirs = seconds(lambda: plain.extend(plain_study(project.folder)))
-    print(
-        f"{shared + ours:.0f} s against {shared + theirs:.0f} s; mean test accuracy {np.mean(mine):.1%} against {np.mean(plain):.1%}"
-    )
+    print(f"{shared + ours:.0f} s against {shared + theirs:.0f} s")
+    print(f"mean test accuracy {np.mean(mine):.1%} against {np.mean(plain):.1%}")
 
 
 if __name__ == "__main__":

@@ -28,9 +28,8 @@ def main(folder: str) -> None:
             gap = np.abs(compute(images) - [reference(image) for image in images]).max()
             theirs = seconds(lambda: [reference(image) for image in images], 2)  # noqa: B023
             ours = seconds(partial(compute, images), 5)
-            print(
-                f"{name}-{color}: {len(images) / ours:,.0f} images/s, {theirs / ours:.1f}x, largest gap {gap:.0e}"
-            )
+            speed = len(images) / ours
+            print(f"{name}-{color}: {speed:,.0f} images/s, {theirs / ours:.1f}x, largest gap {gap:.0e}")
 
 
 if __name__ == "__main__":

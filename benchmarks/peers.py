@@ -111,32 +111,23 @@ def main(scratch: str, *names: str) -> None:
         said = torch.cat([classify(data.images[part]) for part in np.array_split(rows, len(rows) // 100)])
         return round(float(np.mean(said.argmax(1).numpy() == data.labels[rows])), 6)
 
+    def run(train: Callable[..., None], units: float, setting: tuple, rows: np.ndarray) -> list[dict]:
+        points = []
+
+        def report(spent: float, model: Classify) -> None:
+            time_taken = {"seconds": round(spent, 1), "units": round(spent / unit, 2)}
+            points.append(time_taken | {"accuracy": accuracy(model, rows)})
+
+        train(data, root / "peers", units * unit, report, *setting)
+        return points
+
     for name in names or PEERS:
         train, settings = PEERS[name]
-        trials, points = [], []
-        for setting in settings:
-            train(
-                data,
-                root / "peers",
-                TRIAL_UNITS * unit,
-                lambda _, model: trials.append(accuracy(model, data.val)),
-                *setting,
-            )
-        best = settings[int(np.argmax(trials))]
-        print(name, dict(zip(settings, trials, strict=True)), flush=True)
-        train(
-            data,
-            root / "peers",
-            UNITS * unit,
-            lambda spent, model: points.append((spent, accuracy(model, data.test))),
-            *best,
-        )
-        rows = [
-            {"name": name, "seconds": round(s, 1), "units": round(s / unit, 2), "test_accuracy": a}
-            for s, a in points
-        ]
-        print(rows, flush=True)
-        write_csv(root / f"peer-{name}.csv", rows)
+        trials = {s: run(train, TRIAL_UNITS, s, data.val)[-1]["accuracy"] for s in settings}
+        print(name, "on validation:", trials, flush=True)
+        points = run(train, UNITS, max(trials, key=trials.get), data.test)
+        print(points, flush=True)
+        write_csv(root / f"peer-{name}.csv", [{"name": name} | point for point in points])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The recipes as one would first write them, in eager float32 PyTorch. Our speed is measured against these."""
+"""The recipes as one would first write them, in eager float32 PyTorch: the baseline for speed."""
 
 import time
 

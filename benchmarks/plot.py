@@ -16,9 +16,9 @@ def main() -> None:
     points = defaultdict(list)
     for table in sorted((ROOT / "benchmarks/results").glob("*.csv"), reverse=True):
         for row in read_csv(table):
-            points[row["name"], "seed" in row].append(
-                (float(row["seconds"]), 100 - 100 * float(row["test_accuracy"]))
-            )
+            is_ours = "seed" in row
+            error = 1 - float(row["test_accuracy" if is_ours else "accuracy"])
+            points[row["name"], is_ours].append((float(row["seconds"]), 100 * error))
     figure, [axes] = panels(1, 1, 8, 4.2)
     ours = {name: np.mean(runs, axis=0) for (name, seeded), runs in points.items() if seeded}
     others = {name: [ours.pop(name)] for name in ("kernel", "lenet") if name in ours}

@@ -15,7 +15,8 @@ from roadsigns.core.model_file import Metadata, not_our_model
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
 import onnxruntime
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 BATCH_SIZE = 32
 
 

@@ -31,7 +31,7 @@ def main() -> None:
         write_json(PLAN / "extract" / f"{feature}.json", wanted)
 
     # DVC leaves the outputs of a stage that left the matrix. They stay in its cache.
-    runs, colors = params.runs(), params.colors()
+    runs, colors = params.runs(), list(map(str, params.colors()))
     for folder, current in [(MODELS, runs), (EXTRACT, colors), (REDUCE, colors)]:
         for old in folder.glob("*/"):
             if old.name not in current:

@@ -98,9 +98,7 @@ def _with_boxes(photos: list[str], table: Path) -> list[Sign]:
         raise UserError(f"No row of {table} names one of the given photos. Check its path column.")
     unused, whole = len(rows) - sum(map(len, boxes.values())), len(by_name) - len(boxes)
     if unused or whole:
-        say(
-            f"{unused} rows of {table} name other photos. {whole} photos have no box and are classified whole."
-        )
+        say(f"{unused} rows of {table} name other photos. {whole} photos without a box are used whole.")
     return [(photo, box) for photo in photos for box in boxes.get(photo, [None])]
 
 

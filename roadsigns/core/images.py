@@ -99,7 +99,7 @@ def resize_all(images: np.ndarray, size: int, rows: Sequence[int] | np.ndarray) 
         return images[rows]
     resized = np.empty((len(rows), size, size, 3), np.uint8)
     for index, row in enumerate(rows):
-        resized[index] = resize(Image.fromarray(images[row]), size)
+        resized[index] = np.asarray(resize(Image.fromarray(images[row]), size))
     return resized
 
 

@@ -61,7 +61,7 @@ def _count(images: np.ndarray, width: int, levels: int, distance: int) -> np.nda
 
 
 @njit(cache=True, nogil=True)
-def _encode(row: np.ndarray, code: np.ndarray, levels: int, is_rgb: bool) -> None:
+def _encode(row: np.ndarray, code: np.ndarray, levels: np.uint8, is_rgb: bool) -> None:
     if is_rgb:
         for x in range(len(code)):
             red, green = row[3 * x] * levels >> 8, row[3 * x + 1] * levels >> 8

@@ -152,7 +152,7 @@ def ranking(experiments: list[Experiment]) -> list[dict[str, Any]]:
                     "experiment": runs[0][0],
                 }
             )
-    return sorted(rows, key=lambda row: (-row["val_accuracy"], row["val_loss"]))  # type: ignore[operator]
+    return sorted(rows, key=lambda row: (-row["val_accuracy"], row["val_loss"]))
 
 
 def _is_swept(run: str, setting: tuple[str, ...], runs: list[str]) -> bool:

@@ -60,7 +60,7 @@ def fit(
         progress = _Progress(**saved)
         say(f"{task.name}: resuming at step {progress.step:,}")
     saved_at = time.monotonic()
-    losses = []
+    losses: list[Tensor] = []
     steps = range(progress.step, schedule.steps)
     for step in track(steps, task.name, len(steps), progress.note):
         if not losses:  # dropout repeats from any check on

@@ -48,7 +48,8 @@ def _describe(job: Job, trained: Trained) -> dict[str, Any]:
 
 def _example(trained: Trained) -> Tensor:
     if trained.features:
-        return torch.zeros(2, next(trained.network.body.children()).in_features)  # type: ignore[arg-type]
+        first_layer: Any = next(trained.network.body.children())
+        return torch.zeros(2, first_layer.in_features)
     return torch.zeros(2, trained.input_size, trained.input_size, 3, dtype=torch.uint8)
 
 

@@ -15,7 +15,7 @@ def _picture(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     size = images.shape[1]
     kind = rng.random()
     if kind < 0.1:
-        plain = rng.choice([255, 0, rng.integers(256)]) if kind < 0.07 else rng.integers(256, size=3)
+        plain = rng.choice([255, 0, int(rng.integers(256))]) if kind < 0.07 else rng.integers(256, size=3)
         return np.full((size, size, 3), plain, np.uint8)
     if kind < 0.14:
         return _noise(size, int(rng.integers(size // 4, size + 1)), int(rng.choice([1, 3])), rng)
