@@ -1,6 +1,6 @@
 """Our own network, built for the most accuracy per second of training on a CPU.
 
-A locator frames the sign, a spatial transformer straightens it, and four convolutions read it.
+A locator frames the sign, a spatial transformer straightens it, and five convolutions read it.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -21,7 +21,7 @@ from roadsigns.training.device import DEVICE, mixed_precision
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.locator import Locator, as_views
 from roadsigns.training.loop import fit
-from roadsigns.training.network import Network, as_planes, on_device, warp
+from roadsigns.training.network import Flatten, Network, as_planes, on_device, warp
 from roadsigns.training.optimizer import Optimizer
 from roadsigns.training.scenes import scenery
 from roadsigns.training.schedule import Schedule
@@ -91,13 +91,17 @@ class Reader(nn.Module):
             layers.convolution(width, 2 * width),
             layers.convolution(2 * width, 2 * width, pool=True),
             layers.convolution(2 * width, 4 * width),
-            layers.dense(4 * width * 4 * 4, 4 * width),
+            layers.convolution(4 * width, 4 * width),
+            nn.AvgPool2d(2),
+            Flatten(),
             nn.Dropout(0.2),
         )
 
     def forward(self, framed: Tensor) -> Tensor:
         values = self.contrast(framed)
         views = self.resting_view + 0.1 * self.transformer(values).float().view(-1, 2, 3)
+        if self.training:  # the transformer would otherwise undo the augmentation
+            views = views + distortions.wobble(len(views))
         return self.layers(warp(values, views, READ_SIZE))
 
 
@@ -151,7 +155,9 @@ class Lessons:
         views[: len(labels), 0] *= on_device(1 - 2 * flipped.astype(np.float32))[:, None]
         framed = torch.cat(
             [
-                warp(as_planes(images), views[:-scenes], READ_SIZE),
+                warp(
+                    as_planes(images), views[:-scenes], READ_SIZE, distortions.bends(len(images), READ_SIZE)
+                ),
                 warp(as_planes(self.scenes(scenes, rng)), views[-scenes:], READ_SIZE),
             ]
         )

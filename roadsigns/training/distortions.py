@@ -33,6 +33,18 @@ def random_views(count: int, degrees: float, zoom: float, shear: float, shift: f
     return torch.cat([linear, uniform(count, 2, 1) * shift], 2)
 
 
+def wobble(count: int) -> Tensor:
+    """Small changes (N, 2, 3) to add to views: more in scale than in shear."""
+    return 0.07 * uniform(count, 2, 3) * torch.tensor([[1.5, 0.7, 1], [0.7, 1.5, 1]], device=DEVICE)
+
+
+def bends(count: int, size: int) -> Tensor:
+    """Smooth displacements for `warp`: no two makers draw a pictogram quite alike."""
+    knots = 0.1 * uniform(count, 2, 5, 5) * torch.rand(count, 1, 1, 1, device=DEVICE)
+    weights = (1 - (2 * centres(size)[:, None] + 2 - torch.arange(5, device=DEVICE)).abs()).clamp_(min=0)
+    return weights @ knots @ weights.T
+
+
 def blur(images: Tensor) -> Tensor:
     """A Gaussian with its own width along each axis: distance, poor focus and motion."""
     count, _, size, _ = images.shape

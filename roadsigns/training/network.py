@@ -67,10 +67,15 @@ def as_planes(images: Tensor) -> Tensor:
     return images.permute(0, 3, 1, 2).float()
 
 
-def warp(planes: Tensor, views: Tensor, size: int) -> Tensor:
-    """Resample (N, C, H, W) to `size` a side. `views` (N, 2, 3) are those of `augment.Changes`."""
+def warp(planes: Tensor, views: Tensor, size: int, bends: Tensor | None = None) -> Tensor:
+    """Resample (N, C, H, W) to `size` a side. `views` (N, 2, 3) are those of `augment.Changes`.
+
+    `bends` (N, 2, size, size) then moves each point on its own.
+    """
     with mixed_precision(False):  # bfloat16 would move a point by a fraction of a pixel
         grid = (views.float() @ _points(size, planes.device)).view(-1, 2, size, size)
+        if bends is not None:
+            grid = grid + bends
         return functional.grid_sample(
             planes.float(), grid.permute(0, 2, 3, 1), padding_mode="border", align_corners=False
         )
