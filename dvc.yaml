@@ -144,14 +144,18 @@ stages:
       - data/augment
       - data/models
     params: [models, colors, extract.hog, check.split]
-    outs:
+    outs: [plots/curves, plots/confusion, plots/figures]
+    plots:  # not `outs`, where a file that git tracks would turn the run cache off
       - metrics/leaderboard.csv:
           cache: false
+          template: scatter
+          x: parameters
+          y: val_accuracy
       - metrics/predictions.csv:
           cache: false
-      - plots/curves
-      - plots/confusion
-      - plots/figures
+          template: scatter
+          x: brightness
+          title: The last model's probability for the true class
 
   export:
     desc: The best model by validation, calibrated, as one file.

@@ -2,12 +2,15 @@
 
 python -m benchmarks.ablation SCRATCH_OF_BENCHMARKS_TRAINING
 
-The non-test tracks are dealt into three folds. Two of them take a turn as validation data, for short runs.
+The non-test tracks are dealt into three folds. Two take a turn as the training data, each on one core, and
+the other two thirds validate: enough mistakes to count.
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
+from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
@@ -24,7 +27,7 @@ from roadsigns.training.job import Job
 from roadsigns.training.network import infer
 
 PARAMS = signnet.Params(
-    profile="quick", steps=300, lr=None, batch_size=None, width=None, members=None, looks=None
+    profile="quick", steps=500, lr=None, batch_size=None, width=None, members=None, looks=None
 )
 
 
@@ -32,15 +35,10 @@ def _unchanged(images: torch.Tensor) -> torch.Tensor:
     return images
 
 
-def _unstraightened(reader: signnet.Reader, framed: torch.Tensor) -> torch.Tensor:
-    values = reader.contrast(framed)
-    views = reader.resting_view + 0 * reader.transformer(values).float().view(-1, 2, 3)
-    return reader.layers(signnet.warp(values, views, signnet.READ_SIZE))
-
-
 WITHOUT = {
     "nothing": nullcontext(),
-    "spatial transformer": patch.object(signnet.Reader, "forward", _unstraightened),
+    "spatial transformer": patch.object(signnet, "TRANSFORMER_GAIN", 0),
+    "wobble and bends": patch.multiple(distortions, wobble=lambda _: 0, bends=lambda *_: None),
     "Muon (Adam alone)": patch.object(layers, "normalised_weights", lambda _: []),
     "log contrast": patch.object(layers.LogContrast, "forward", lambda _, planes: planes / 64 - 1.5),
     "label smoothing": patch.object(signnet, "LABEL_SMOOTHING", 0),
@@ -54,31 +52,37 @@ WITHOUT = {
 
 def fold(data: Dataset, number: int) -> Dataset:
     rows = np.array(data.rows)
-    rows["part"] = np.where(rows["part"] >= TEST, LEFT_OUT, TRAIN)
+    rows["part"] = np.where(rows["part"] >= TEST, LEFT_OUT, VAL)
     for label in range(len(data.classes)):
-        tracks = np.unique(data.groups[(data.labels == label) & (rows["part"] == TRAIN)])
-        rows["part"][np.isin(data.groups, np.random.default_rng(0).permutation(tracks)[number::3])] = VAL
+        tracks = np.unique(data.groups[(data.labels == label) & (rows["part"] == VAL)])
+        rows["part"][np.isin(data.groups, np.random.default_rng(0).permutation(tracks)[number::3])] = TRAIN
     rows["part"][np.flatnonzero(rows["part"] == VAL)[0]] = TEST  # a job needs some test row
     return replace(data, rows=rows)
 
 
-def measure(data: Dataset, mirror: Path, seed: int) -> list[float]:
-    device.prepare(seed)
-    [trained] = signnet.train(Job("signnet", data, "rgb", seed, mirror, mirror), PARAMS)
+def measure(scratch: str, without: str, number: int) -> list[float]:
+    torch.set_num_threads(1)
+    device.prepare(number)
+    data, mirror = fold(Dataset.load(Path(scratch)), number), Path(scratch, "data/augment/models/signnet")
+    rows, rng = spread(data.val, 600), np.random.default_rng(0)
+    with WITHOUT[without]:
+        [trained] = signnet.train(Job("signnet", data, "rgb", number, mirror, mirror), PARAMS)
+        spoiled = {}
+        for name, (corrupt, strengths) in CORRUPTIONS.items():
+            images = np.stack([corrupt(image, strengths[1], rng) for image in data.images[rows]])
+            said = infer(trained.network, torch.from_numpy(images).split(64)).argmax(1).cpu().numpy()
+            spoiled[name] = np.mean(said == data.labels[rows])
     logits, labels = trained.logits["val"], data.labels[data.val]
     scores = score(logits / fit_temperature(logits, labels), labels)
-    rows, rng = spread(data.val, 1000), np.random.default_rng(0)
-    loose = np.stack([CORRUPTIONS["loose framing"][0](image, 0.3, rng) for image in data.images[rows]])
-    said = infer(trained.network, torch.from_numpy(loose).split(64)).argmax(1).cpu().numpy()
-    return [scores["accuracy"], scores["loss"], np.mean(said == data.labels[rows])]
+    return [scores["accuracy"], scores["loss"], spoiled.pop("loose framing"), np.mean([*spoiled.values()])]
 
 
 def main(scratch: str) -> None:
-    data, mirror = Dataset.load(Path(scratch)), Path(scratch, "data/augment/models/signnet")
-    for name, change in WITHOUT.items():
-        with change:
-            accuracy, loss, loose = np.mean([measure(fold(data, at), mirror, at) for at in (1, 2)], axis=0)
-        print(f"| {name} | {accuracy:.2%} | {loss:.4f} | {loose:.1%} |", flush=True)
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        for name in WITHOUT:
+            folds = list(pool.map(measure, [scratch] * 2, [name] * 2, (1, 2)))
+            accuracy, loss, loose, spoiled = np.mean(folds, axis=0)
+            print(f"| {name} | {accuracy:.2%} | {loss:.4f} | {loose:.1%} | {spoiled:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -139,7 +139,7 @@ def small(tmp_path_factory, signs):
         extract=features,
         **{"mlp.features": ["color"], "check.floors": {}},
     )
-    project.repro("evaluate")
+    project.repro()
     project.commit()
     return project
 

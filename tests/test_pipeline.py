@@ -61,6 +61,7 @@ def test_models_decide_what_runs_and_what_is_shown(project):
         plots = json.loads(project.run("dvc", "plots", command, "--json").stdout)
         assert not plots.get("errors")
         assert {"curves", "confusion", "figures"} <= {Path(name).parts[1] for name in plots["data"]}
+        assert "metrics/leaderboard.csv" in plots["data"]
 
 
 def test_a_users_images_are_watched_and_test_images_fit_nothing(project, signs, tmp_path):
@@ -89,17 +90,7 @@ def test_a_queued_run_uses_its_own_code_and_finds_untracked_data(project, signs)
     original = stage.read_text()
     stage.write_text(original.replace('json", metrics)', 'json", metrics | {"marker": 1})'))
     project.run(
-        "dvc",
-        "exp",
-        "run",
-        "--queue",
-        "-n",
-        "queued",
-        "-S",
-        "data.source=mine",
-        "-S",
-        "models=[cnn]",
-        "train",
+        "dvc", "exp", "run", "--queue", "-n", "queued", "-S", "data.source=mine", "-S", "models=[cnn]"
     )
     stage.write_text(original)
     project.run("dvc", "exp", "run", "--run-all", timeout=300)
@@ -111,11 +102,11 @@ def test_a_queued_run_uses_its_own_code_and_finds_untracked_data(project, signs)
 def test_a_clone_that_pulls_has_nothing_to_run(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
     project.commit()
-    project.run("dvc", "push", "--with-deps", "evaluate")
+    project.run("dvc", "push")
     run("git", "clone", project.folder, tmp_path / "clone")
     clone = Project(tmp_path / "clone")
-    clone.run("dvc", "pull", "--with-deps", "evaluate")
-    assert clone.repro("evaluate") == set()
+    clone.run("dvc", "pull")
+    assert clone.repro() == set()
 
 
 def test_a_kill_or_a_full_disk_leaves_nothing_that_counts_as_done(project):

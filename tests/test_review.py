@@ -116,7 +116,7 @@ def test_a_sweep_ranks_survives_a_failure_and_resumes(project):
 def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
     project.commit()
-    project.run("dvc", "push", "--with-deps", "evaluate")
+    project.run("dvc", "push")
     project.set(**{"cnn.dropout": 0.2})  # an uncommitted change travels too
     local = project.copy(tmp_path / "local")
     command = (*SWEEP, "-S", "cnn.lr=1e-3,1e-2")
@@ -155,5 +155,4 @@ def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_p
                 os.killpg(process.pid, signal.SIGKILL)
     assert len(rows) == 2 and rows == json.loads(local.run(*command).stdout)
     project.run("dvc", "exp", "apply", rows[0]["experiment"])
-    project.run("dvc", "pull", "--with-deps", "evaluate")
     assert (project / "data/models/cnn-rgb/model.onnx").exists()

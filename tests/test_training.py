@@ -15,7 +15,7 @@ from roadsigns.core.scores import score
 from roadsigns.core.store import read_array
 from roadsigns.models import cnn, lenet, mlp, signnet
 from roadsigns.sources import demo
-from roadsigns.training import device, network, optimizer
+from roadsigns.training import device, layers, network, optimizer
 from roadsigns.training.checkpoints import Checkpoints
 from roadsigns.training.job import Job
 from roadsigns.training.loop import Task, fit
@@ -85,6 +85,11 @@ def test_our_lenet_computes_what_the_plain_one_does():
         planes = images.permute(0, 3, 1, 2).float()
         standard = (planes - planes.mean((0, 2, 3), True)) / planes.std((0, 2, 3), False, True)
         torch.testing.assert_close(ours(images), theirs(standard))
+
+
+def test_the_small_map_convolution_equals_torch():
+    layer, planes = layers.convolution(5, 7)[0], torch.randn(3, 5, 4, 4)
+    torch.testing.assert_close(layer(planes), nn.functional.conv2d(planes, layer.weight))
 
 
 def test_mlp_widths_worked_by_hand():

@@ -145,19 +145,31 @@ def _keep_strongest(dx: np.ndarray, dy: np.ndarray) -> None:
     for x in range(dx.shape[1]):
         x0, y0, x1, y1, x2, y2 = dx[0, x], dy[0, x], dx[1, x], dy[1, x], dx[2, x], dy[2, x]
         s0, s1, s2 = x0 * x0 + y0 * y0, x1 * x1 + y1 * y1, x2 * x2 + y2 * y2
-        near_ties += (0 < abs(s0 - s1) < 1e-12) | (0 < abs(s0 - s2) < 1e-12) | (0 < abs(s1 - s2) < 1e-12)
-        x0, y0, s0 = (x1, y1, s1) if s1 > s0 else (x0, y0, s0)
-        dx[3, x], dy[3, x] = (x2, y2) if s2 > s0 else (x0, y0)
+        across, down, most = (x1, y1, s1) if s1 > s0 else (x0, y0, s0)
+        across, down, most = (x2, y2, s2) if s2 > most else (across, down, most)
+        dx[3, x], dy[3, x] = across, down
+        near_ties += (
+            _is_rival(x0, y0, across, down)
+            | _is_rival(x1, y1, across, down)
+            | _is_rival(x2, y2, across, down)
+        )
     # Rounding decides between equal lengths, and only `hypot` rounds as scikit-image does.
     for x in range(dx.shape[1] if near_ties else 0):
-        best, length = 0, dx[3, x] ** 2 + dy[3, x] ** 2
         rivals = 0
         for channel in range(3):
-            rivals += length - dx[channel, x] ** 2 - dy[channel, x] ** 2 < 1e-12
-        for channel in range(1, 3 if rivals > 1 else 0):
+            rivals += _is_rival(dx[channel, x], dy[channel, x], dx[3, x], dy[3, x])
+        best = 0
+        for channel in range(1, 3 if rivals else 0):
             if math.hypot(dx[channel, x], dy[channel, x]) > math.hypot(dx[best, x], dy[best, x]):
                 best = channel
             dx[3, x], dy[3, x] = dx[best, x], dy[best, x]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _is_rival(dx: float, dy: float, best_dx: float, best_dy: float) -> bool:
+    """As long as the best gradient, up to rounding, but made of other numbers."""
+    shortfall = best_dx * best_dx + best_dy * best_dy - (dx * dx + dy * dy)
+    return (shortfall < 1e-12) & ((abs(dx) != abs(best_dx)) | (abs(dy) != abs(best_dy)))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

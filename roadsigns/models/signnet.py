@@ -28,6 +28,7 @@ from roadsigns.training.schedule import Schedule
 
 INPUT_SIZE, READ_SIZE = 48, 32
 FRAME_ZOOM = 0.9
+TRANSFORMER_GAIN = 0.1  # it learns more steadily when its outputs are scaled down
 # Zoom, and shift across and down, of each look that is taken at a sign.
 LOOKS = ((1, 0, 0), (0.9, 0.04, 0.04), (1.1, -0.04, 0.04), (0.9, -0.04, -0.04), (1.1, 0.04, -0.04))
 LABEL_SMOOTHING = 0.3
@@ -45,7 +46,7 @@ class Profile:
     looks: int = 1
 
 
-PROFILES = {"quick": Profile(760), "default": Profile(3500), "best": Profile(4500, members=5, looks=5)}
+PROFILES = {"quick": Profile(620), "default": Profile(2850), "best": Profile(4500, members=5, looks=5)}
 
 
 class Params(ModelSection):
@@ -99,7 +100,7 @@ class Reader(nn.Module):
 
     def forward(self, framed: Tensor) -> Tensor:
         values = self.contrast(framed)
-        views = self.resting_view + 0.1 * self.transformer(values).float().view(-1, 2, 3)
+        views = self.resting_view + TRANSFORMER_GAIN * self.transformer(values).float().view(-1, 2, 3)
         if self.training:  # the transformer would otherwise undo the augmentation
             views = views + distortions.wobble(len(views))
         return self.layers(warp(values, views, READ_SIZE))

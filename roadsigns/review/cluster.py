@@ -45,7 +45,7 @@ def run_on_cluster(experiments: list[Experiment], address: str) -> Iterator[tupl
         for future in as_completed(futures):
             error = future.exception()
             if error is None:
-                _receive(future.result())
+                _receive(future.result(), futures[future])
             yield futures[future], None if error is None else str(error) or repr(error)
 
 
@@ -92,12 +92,17 @@ def _run_on_worker(snapshot: Snapshot, experiment: Experiment) -> bytes:
         with contextlib.suppress(UserError):  # what the remote lacks is computed here
             dvc("pull", "--run-cache", "--allow-missing", cwd=folder)
         experiment.run(cwd=folder)
-        dvc("push", "--run-cache", "--with-deps", "evaluate", cwd=folder)
+        dvc("push", "--run-cache", cwd=folder)
         return _bundle(folder, experiment_refs(folder)[experiment.name], f"^{snapshot.head}")
 
 
-def _receive(bundle: bytes) -> None:
+def _receive(bundle: bytes, experiment: Experiment) -> None:
+    """Its commit and its outputs, both of which `dvc exp apply` needs."""
+    from dvc.repo import Repo
+
     _fetch(bundle, "refs/exps/*:refs/exps/*", Path())
+    with Repo() as repo:
+        repo.fetch(revs=[experiment_refs()[experiment.name]], workspace=False)
 
 
 def _bundle(repository: Path, *revisions: str) -> bytes:

@@ -29,8 +29,7 @@ class Experiment:
 
     def run(self, *options: str, cwd: Path = Path()) -> None:
         overrides = [word for item in (*self.setting, f"seed={self.seed}") for word in ("-S", item)]
-        # Only up to `evaluate`: a sweep ranks, and `dvc repro` finishes the run that is applied.
-        dvc("exp", "run", *options, "--name", self.name, *overrides, "evaluate", cwd=cwd)
+        dvc("exp", "run", *options, "--name", self.name, *overrides, cwd=cwd)
 
 
 def sweep(axes: list[str], seeds: int, scheduler: str | None) -> tuple[list[dict[str, Any]], int]:

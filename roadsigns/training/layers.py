@@ -10,7 +10,7 @@ from roadsigns.training.network import Flatten
 def convolution(inputs: int, outputs: int, padding: int = 0, pool: bool = False) -> nn.Sequential:
     """Pooling comes first, so that batch norm and ReLU see a quarter of the values."""
     pooling = [nn.MaxPool2d(2)] if pool else []
-    layer = nn.Conv2d(inputs, outputs, 3, padding=padding, bias=False)
+    layer = _Convolution(inputs, outputs, 3, padding=padding, bias=False)
     return nn.Sequential(layer, *pooling, nn.BatchNorm2d(outputs, momentum=0.2), nn.ReLU(True))
 
 
@@ -35,6 +35,17 @@ def normalised_weights(network: nn.Module) -> list[Tensor]:
     """The weights that a batch norm follows: in these layers, those without a bias."""
     layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
     return [layer.weight for layer in layers if layer.bias is None]
+
+
+class _Convolution(nn.Conv2d):
+    def forward(self, planes: Tensor) -> Tensor:
+        if not self.training or planes.shape[2:] != (4, 4) or any(self.padding):
+            return super().forward(planes)
+        # On so small a map, one matrix product trains three times as fast as the CPU's convolution.
+        pixels = planes.permute(0, 2, 3, 1)
+        patches = torch.stack([pixels[:, y : y + 3, x : x + 3] for y in (0, 1) for x in (0, 1)], 1)
+        outputs = patches.flatten(2) @ self.weight.movedim(1, -1).flatten(1).T
+        return outputs.unflatten(1, (2, 2)).permute(0, 3, 1, 2)
 
 
 class _ChannelsLast(nn.Module):

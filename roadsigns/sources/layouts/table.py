@@ -20,6 +20,8 @@ def read(files: Files) -> Reading | None:
             if not row["label"]:
                 continue
             matches = files.finder.find(row["path"], folder)
+            if len(matches) > 1 and (split := _stated_split(row)):  # test.csv means the namesake in test/
+                matches = [m for m in matches if split_of_folder(posixpath.dirname(m)) == split] or matches
             if len(matches) != 1:
                 found = f"could be {' or '.join(matches[:2])}" if matches else "is missing"
                 lost.append(f"{table}, line {row.line}: {row['path']!r} {found}")
@@ -44,6 +46,10 @@ def read(files: Files) -> Reading | None:
     return reading if reading.samples else None
 
 
+def _stated_split(row: Row) -> str:
+    return split_named(row["split"]) or split_named(posixpath.basename(row.file))
+
+
 def _sample(row: Row, path: str) -> Sample:
     label = clean_label(row["label"])
     if row["split"] and not split_named(row["split"]):
@@ -51,7 +57,7 @@ def _sample(row: Row, path: str) -> Sample:
     folder = posixpath.dirname(path)
     if posixpath.basename(folder) in (row["label"], row["name"]):  # a class may be called `train`
         folder = posixpath.dirname(folder)
-    split = split_named(row["split"]) or split_named(posixpath.basename(row.file)) or split_of_folder(folder)
+    split = _stated_split(row) or split_of_folder(folder)
     box = row.box()
     if box and "roix1" in row.header and row["width"] and row["height"]:
         # GTSRB's style: the image is already cut around its sign, and is used whole.
