@@ -124,10 +124,12 @@ def load_photo(photo: Photo, box: Box | None, enough: int) -> Image.Image:
         photo = Image.fromarray(photo)
     if isinstance(photo, Image.Image):
         image = decode(photo)
-        return cut(image, box) if box else image
+        return image if box is None else cut(image, box)
+    if not isinstance(photo, str | os.PathLike):
+        raise UserError(f"Cannot classify {type(photo).__name__}. Give a path, a Pillow image or an array.")
     try:
         with open_image(os.fspath(photo)) as opened:
-            image = decode(opened, None if box else enough)
-            return cut(image, box) if box else image
+            image = decode(opened, enough if box is None else None)
+            return image if box is None else cut(image, box)
     except ImageError as error:
         raise UserError(f"{photo}: {error}.") from None

@@ -8,7 +8,7 @@ from PIL import Image
 
 from roadsigns.core.images import ImageError, cut, decode, open_image
 from roadsigns.core.store import read_array, read_csv, write_array, write_csv
-from tests.conftest import sign
+from tests.conftest import save, sign
 
 PIXELS = sign("keep-left")[:, :28]
 
@@ -83,3 +83,9 @@ def test_an_array_written_in_parts_equals_the_whole(tmp_path):
     whole = np.arange(36_000, dtype=np.float32).reshape(-1, 3)
     write_array(tmp_path / "a.npy", [whole[:0], whole[:7], whole[7:]])
     assert np.array_equal(read_array(tmp_path / "a.npy"), whole)
+
+
+def test_damaged_exif_does_not_cost_the_pixels(tmp_path):
+    pixels = sign("danger")
+    path = save(pixels, tmp_path / "a.png", exif=b"Exif\0\0II*\0\xff\xff")
+    assert np.array_equal(decode(open_image(path)), pixels)

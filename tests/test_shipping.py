@@ -112,6 +112,7 @@ def test_paths_images_and_arrays_agree(ready, tmp_path):
     ]:
         assert (other.label, other.confidence) == (first.label, pytest.approx(first.confidence, abs=1e-5))
     assert ready.predict([]) == []
+    assert ready.predict(path, box=np.array([0, 0, 70, 70])) == first
     with pytest.raises(UserError, match="Give uint8"):
         ready.predict(pixels / 255)
 

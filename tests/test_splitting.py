@@ -24,8 +24,9 @@ def findings(labels, groups, parts=None):
     count = len(labels)
     parts = np.full(count, TRAIN) if parts is None else parts
     classes = [str(label) for label in range(labels.max() + 1)]
+    none = np.zeros(count, bool)
     return Findings(
-        classes, np.arange(count).astype(str), labels, parts, groups, np.arange(count), np.zeros(count, bool)
+        classes, np.arange(count).astype(str), labels, parts, groups, np.arange(count), none, none
     )
 
 

@@ -49,6 +49,7 @@ def _lines(report: dict[str, Any]) -> list[str]:
         "Sets of duplicates": [" = ".join(paths[:4]) for paths in report["duplicates"]],
         "Identical images with different labels": [" = ".join(paths[:4]) for paths in report["conflicts"]],
         "Test images leaked from training": report["leaked"],
+        "Images that training leaves out, as they repeat held-out ones": report["left_out"],
     }
     if "suspects" in report:
         findings["Likely wrong labels, most likely first"] = [

@@ -1,7 +1,9 @@
 """The one image decoder and the one resize, shared by training and prediction."""
 
+import struct
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import IO
 
@@ -14,9 +16,10 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in pixels of the upright image."""
 
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "WEBP", "TIFF", "GIF")
-# HEIC and AVIF count as images, so that they are named as unreadable and not passed over.
+# The second row counts as images, so that they are named as unreadable and not passed over.
 SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .ppm .pgm .pnm .bmp .webp .tif .tiff .gif .heic .avif".split()
+    ".jpg .jpeg .jpe .jfif .png .ppm .pgm .pnm .bmp .webp .tif .tiff .gif".split()
+    + ".heic .heif .hif .avif .jp2 .jxl .svg".split()
 )
 MAX_PIXELS = 150_000_000
 LUMA = (0.299, 0.587, 0.114)
@@ -61,8 +64,9 @@ def decode(image: Image.Image, enough: int | None = None) -> Image.Image:
         if enough:
             image.draft(None, (2 * enough, 2 * enough))
         image.load()
-        if image.getexif():
-            image = ImageOps.exif_transpose(image)
+        with suppress(struct.error, SyntaxError):  # damaged EXIF does not harm the pixels
+            if image.getexif():
+                image = ImageOps.exif_transpose(image)
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise ImageError(f"damaged ({error}); replace or remove it") from None
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits at 255

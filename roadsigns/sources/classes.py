@@ -23,7 +23,8 @@ class Classes:
         if len(labels) < 2:
             raise UserError(
                 f"The training images have {len(labels)} class ({', '.join(labels)}). "
-                "A classifier needs at least 2: add images of another class."
+                "A classifier needs at least 2: add images of another class. "
+                "A table gives labels only if its header names the columns path and label."
             )
         given = {label.casefold(): name for label, name in reading.names.items()}
         names = [given.get(label.casefold(), label) for label in labels]

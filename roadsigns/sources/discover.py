@@ -9,12 +9,12 @@ from roadsigns.core.errors import UserError
 from roadsigns.sources import gtsrb
 from roadsigns.sources.files import Files
 from roadsigns.sources.layouts import folders, pickles, table, voc, yolo
-from roadsigns.sources.sample import Reading, Sample, clean_label, split_of_folder
+from roadsigns.sources.sample import Reading, clean_label, split_of_folder
 from roadsigns.sources.tables import read_rows
 
 Layout = Literal["auto", "folders", "table", "voc", "yolo", "pickles"]
 _ANNOTATED = {"table": table.read, "voc": voc.read, "yolo": yolo.read, "pickles": pickles.read}
-_TRACK = re.compile(r"(?:^|/|_)(\d{5})_\d{5}\.\w+$")
+_TRACK = re.compile(r"(?:^|/|_)(\d{5})_(\d{5})\.\w+$")
 
 
 def discover(files: Files, layout: Layout = "auto") -> Reading:
@@ -32,7 +32,7 @@ def discover(files: Files, layout: Layout = "auto") -> Reading:
     if len({sample.split for sample in reading.samples}) == 1:  # a lone split is just the data
         for sample in reading.samples:
             sample.split = ""
-    _mark_tracks(reading.samples)
+    _mark_tracks(reading)
     if gtsrb.is_gtsrb(reading, files.wrapper):
         reading.names = dict(gtsrb.NAMES)
         reading.mirror = gtsrb.MIRROR
@@ -80,17 +80,25 @@ def _add_class_folders(files: Files, reading: Reading) -> None:
         reading.samples += extra.samples
 
 
-def _mark_tracks(samples: list[Sample]) -> None:
+def _mark_tracks(reading: Reading) -> None:
     """GTSRB's style names a frame `<track>_<frame>`, and track numbers restart in each class."""
+    frames = [(s, match) for s in reading.samples if not s.group and (match := _TRACK.search(s.path))]
+    # They restart in each split too, unless one set of frames was dealt out among the splits.
+    names = {(s.split, s.label, *match.groups()) for s, match in frames}
+    is_dealt = len(names) == len({name[1:] for name in names})
     tracks = defaultdict(list)
-    for sample in samples:
-        if not sample.group and (match := _TRACK.search(sample.path)):
-            tracks[sample.split, sample.label, match[1]].append(sample)
+    for sample, match in frames:
+        tracks["" if is_dealt else sample.split, sample.label, match[1]].append(sample)
     # One "track" per class means that the names are really `<class>_<number>`.
-    if len(tracks) > len({key[:2] for key in tracks}):
-        for key, frames in tracks.items():
-            for sample in frames:
-                sample.group = "track " + "/".join(key)
+    if len(tracks) == len({key[:2] for key in tracks}):
+        return
+    for key, samples in tracks.items():
+        for sample in samples:
+            sample.group = "track " + "/".join(filter(None, key))
+    if any({"train", "val"} <= {sample.split for sample in samples} for samples in tracks.values()):
+        reading.layout += ", with validation made anew because its tracks are also in training"
+        for sample in reading.samples:
+            sample.split = "train" if sample.split == "val" else sample.split
 
 
 def _class_names(files: Files) -> dict[str, str]:

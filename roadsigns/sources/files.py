@@ -15,7 +15,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO
@@ -138,7 +138,7 @@ class Files(ExitStack):
         archive = self.enter_context(zipfile.ZipFile(file))
         members = {}
         for info in archive.infolist():
-            name = posixpath.normpath(info.filename.replace("\\", "/"))
+            name = posixpath.normpath(_member_name(info).replace("\\", "/"))
             self._check(name, info)
             if not info.is_dir() and not is_hidden(PurePath(name)):
                 members[name] = info
@@ -164,6 +164,14 @@ class Files(ExitStack):
         raise UserError(f"An archive in {self.source} {problem}.")
 
 
+def _member_name(info: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 names without the flag that says so, and zipfile then reads code page 437."""
+    with suppress(UnicodeError):
+        if not info.flag_bits & 0x800:
+            return info.filename.encode("cp437").decode()
+    return info.filename
+
+
 class Finder:
     """Finds the image that a table or an annotation means, however it spells the path."""
 
@@ -181,14 +189,20 @@ class Finder:
             return [beside]
         wanted, home = _folded(written).split("/"), _folded(near).split("/")
         stem = _stem(wanted[-1]) if suffix(written) in SUFFIXES else wanted[-1]
+        is_foreign = written.startswith(("/", "../")) or written[1:2] == ":"
         ranked = defaultdict(list)
         for name in self._by_stem.get(stem, ()):
             parts = _folded(name).split("/")
             ending = _common(parts[-2::-1], wanted[-2::-1])
             # `stop/1.jpg` is never `yield/1.jpg`, but a path from another machine may be cut short.
-            if ending or len(wanted) == 1 or len(self._by_stem[stem]) == 1:
+            may_be_cut = (is_foreign or len(parts) == 1) and len(self._by_stem[stem]) == 1
+            if ending or len(wanted) == 1 or (may_be_cut and wanted[-2] not in self._folders):
                 ranked[ending, parts[-1] == wanted[-1], _common(parts, home)].append(name)
         return sorted(ranked[max(ranked)]) if ranked else []
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {_folded(posixpath.basename(folder)) for folder in set(map(posixpath.dirname, self._names))}
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from roadsigns.core.dataset import spread
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import cut, decode, open_image, resize
+from roadsigns.core.images import Box, cut, decode, open_image, resize
 from roadsigns.core.params import Auto, Section, Seed
 from roadsigns.core.progress import track
 from roadsigns.core.store import write_array, write_csv, write_json
@@ -163,15 +163,26 @@ def _decode(photos: list[list[Sample]], files: Files | None, size: int, broken: 
     for signs in photos:
         try:
             photo, extent = _load(signs, files, size)
-            for sample in signs:
-                sign = photo
-                if box := sample.box:
-                    x, y = photo.size if sample.box_is_relative else (1, 1)
-                    sign = cut(photo, (box[0] * x, box[1] * y, box[2] * x, box[3] * y))
-                decoded.append((sample, np.asarray(resize(sign, size)), sign.size if box else extent))
         except UserError as error:
             broken.append(f"{signs[0].path}: {error}")
+            continue
+        for sample in signs:
+            try:
+                sign = cut(photo, _in_pixels(sample, photo)) if sample.box else photo
+            except UserError as error:
+                broken.append(f"{sample.path}: {error}")
+            else:
+                decoded.append((sample, np.asarray(resize(sign, size)), sign.size if sample.box else extent))
     return decoded
+
+
+def _in_pixels(sample: Sample, photo: Image.Image) -> Box:
+    assert sample.box
+    x, y = np.divide(photo.size, (1, 1) if sample.box_is_relative else sample.drawn_on or photo.size)
+    # A stated size of the same shape means that the photo was resized; any other is a tool's slip.
+    if not (sample.box_is_relative or math.isclose(x, y, rel_tol=0.02)):
+        x = y = 1
+    return sample.box[0] * x, sample.box[1] * y, sample.box[2] * x, sample.box[3] * y
 
 
 def _load(signs: list[Sample], files: Files | None, size: int) -> tuple[Image.Image, tuple[int, int]]:

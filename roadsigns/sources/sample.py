@@ -27,6 +27,8 @@ class Sample:
     """The physical sign, where the source says which it is."""
     box: Box | None = None
     box_is_relative: bool = False
+    drawn_on: tuple[float, float] | None = None
+    """The photo's size when the box was drawn, where the source says."""
     pixels: np.ndarray | None = None
 
 
@@ -46,7 +48,7 @@ class Reading:
 @cache
 def clean_label(text: str) -> str:
     """`00002` and `2.0` are `2`, and an accent is spelled one way."""
-    text = unicodedata.normalize("NFC", text.strip())
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
     number = re.fullmatch(r"0*([0-9]+)(?:[.,]0+)?", text)
     return number[1] if number else text
 

@@ -24,6 +24,8 @@ COLUMNS = {
     "y2": "y2 ymax bottom roiy2",
     "x": "x",
     "y": "y",
+    "cx": "xcenter xcentre centerx centrex cx",
+    "cy": "ycenter ycentre centery centrey cy",
     "width": "width w",
     "height": "height h",
 }
@@ -58,15 +60,18 @@ class Row:
         return value
 
     def box(self) -> Box | None:
-        """From two corners, or from a corner and a size. None where the row has no box."""
+        """From two corners, or from a size and a corner or centre. None where the row has no box."""
         if any(self[column] for column in CORNERS):
             left, top, right, bottom = map(self.number, CORNERS)
         elif self["x"] and self["y"] and self["width"]:
             left, top, width, height = map(self.number, ("x", "y", "width", "height"))
             right, bottom = left + width, top + height
+        elif self["cx"] and self["cy"] and self["width"]:
+            x, y, width, height = map(self.number, ("cx", "cy", "width", "height"))
+            left, top, right, bottom = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         else:
             return None
-        if max(right, bottom) <= 1:
+        if max(right, bottom) <= 1.5:
             raise self.error("the box is in fractions of the image. Give it in pixels.")
         return left, top, right, bottom
 
@@ -107,6 +112,8 @@ def _rows_under_header(
             row = Row(file, reader.line_num, cells, header, columns)
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise row.error(f"more cells than the header. Quote text that holds {separator!r}.")
+            if "\n" in row["path"] + row["label"]:
+                raise row.error("a path or label runs over several lines. Close the quote that opens it.")
             yield row
 
 

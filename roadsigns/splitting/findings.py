@@ -1,5 +1,7 @@
 """What the ingested images say about each other: groups, copies and leaks."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from roadsigns.core.store import read_array, read_csv, read_json
 from roadsigns.splitting.copies import find_copies
 from roadsigns.splitting.frames import find_tracks
 from roadsigns.splitting.neighbours import components, links_within, members
+
+_AUGMENTED = re.compile(r"\.rf\.\w+")  # Roboflow's mark on each changed copy of a photo
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,8 @@ class Findings:
     copies: np.ndarray
     left_out: np.ndarray
     """Images that repeat one in a later part, or share its declared group."""
-
-    @property
-    def leaked(self) -> np.ndarray:
-        return (self.parts == TEST) & np.isin(self.copies, self.copies[self.parts != TEST])
+    leaked: np.ndarray
+    """The test images that they repeat."""
 
     def duplicates(self) -> list[np.ndarray]:
         repeated = np.flatnonzero(np.bincount(self.copies)[self.copies] > 1)
@@ -54,14 +56,15 @@ def examine(ingested: Path) -> Findings:
     labels = np.array(label_values)
     parts = np.array([PARTS.index(split or "train") for split in splits])
     is_declared = np.array([bool(text) for text in group_texts])
-    photos, declared = _numbered(path_texts), _numbered(group_texts)
+    photos, declared = _numbered(_AUGMENTED.sub("", path) for path in path_texts), _numbered(group_texts)
     copies = find_copies(images)
 
-    left_out = np.zeros(len(images), bool)
-    for part in (VAL, TEST):
-        held, earlier = parts == part, parts < part
-        left_out |= earlier & (np.isin(copies, copies[held]) | np.isin(photos, photos[held]))
-        left_out |= earlier & is_declared & np.isin(declared, declared[held])
+    def repeating(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+        same_picture = np.isin(copies, copies[those]) | np.isin(photos, photos[those])
+        return these & (same_picture | (is_declared & np.isin(declared, declared[those])))
+
+    left_out = repeating(parts < VAL, parts == VAL) | repeating(parts < TEST, parts == TEST)
+    leaked = repeating(parts == TEST, parts < TEST)
 
     # Each part by itself, so that held-out images never shape the training split.
     links = []
@@ -74,9 +77,9 @@ def examine(ingested: Path) -> Findings:
             links.append(links_within(find_tracks(images, unknown, labels[unknown]), unknown))
     groups = components(len(images), *links)
     classes = read_json(ingested / "info.json")["classes"]
-    return Findings(classes, np.array(path_texts, object), labels, parts, groups, copies, left_out)
+    return Findings(classes, np.array(path_texts, object), labels, parts, groups, copies, left_out, leaked)
 
 
-def _numbered(texts: tuple[str, ...]) -> np.ndarray:
+def _numbered(texts: Iterable[str]) -> np.ndarray:
     numbers: dict[str, int] = {}
     return np.array([numbers.setdefault(text, len(numbers)) for text in texts])

@@ -50,7 +50,8 @@ def _training_sizes(rows: np.ndarray, classes: list[str]) -> np.ndarray:
     if not sizes.all():
         raise UserError(
             f"Class {classes[sizes.argmin()]!r} has no training image left: each is unreadable, or repeats a "
-            "held-out image or its group. `roadsigns audit` lists them. Add images, or remove the class."
+            "held-out image or its group. `roadsigns audit` lists them. Add images, remove the class, "
+            "or merge the splits so that they are made by group."
         )
     return sizes
 

@@ -1,7 +1,7 @@
 """Class folders, with or without split folders above or below them."""
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from roadsigns.core.errors import UserError
 from roadsigns.sources.files import Files
@@ -16,19 +16,15 @@ def read(files: Files, images: list[str] | None = None, outer: bool = False) -> 
     folders = {tuple(posixpath.dirname(name).split("/")) for name in files.images if "/" in name}
     wanted = {tuple(posixpath.dirname(name).split("/")) for name in images}
     meaning: dict[str, tuple[str, str, str]] = {}
-    for split, inner in _by_split(_unwrapped({parts: parts for parts in folders})).items():
-        # Kaggle's GTSRB keeps one drawing per class in `Meta`, beside the splits.
-        inner = {key: parts for key, parts in inner.items() if key[-1].lower() != "meta"}
+    # Kaggle's GTSRB keeps one drawing per class in `Meta`, beside the splits.
+    by_split = _by_split(_unwrapped({parts: parts for parts in folders if parts[-1].lower() != "meta"}))
+    _refuse_classes_outside_splits(files, by_split)
+    for split, inner in by_split.items():
         if not wanted.intersection(inner):
             continue
         inner = _unwrapped(inner, keep=1)
-        if not outer and len(inner) > 1 and all(len(parts) > 1 for parts in inner.values()):
-            example = min(inner)
-            raise UserError(
-                f"{files.source} can be read two ways: in {'/'.join(example)}, the class is "
-                f"{inner[example][0]!r} or {inner[example][-1]!r}. For the outer folder, set "
-                "data.layout=folders. For the inner one, add a table of path and label."
-            )
+        if not outer:
+            _refuse_unclear_classes(files, inner)
         for key, parts in inner.items():
             if parts and not _holds_unlabelled(split, inner):
                 folder = "/".join(key)
@@ -39,6 +35,41 @@ def read(files: Files, images: list[str] | None = None, outer: bool = False) -> 
         if posixpath.dirname(name) in meaning
     ]
     return Reading("class folders", samples) if samples else None
+
+
+def _refuse_classes_outside_splits(files: Files, by_split: dict[str, dict[Parts, Parts]]) -> None:
+    """A stray folder beside the splits is skipped, but not what looks like the training data."""
+    outside = [key for key, parts in by_split.get("", {}).items() if not (parts or split_named(key[-1]))]
+    training = by_split.get("train", {})
+    is_plainly_named = any(is_split_name(part) for key in training for part in key)
+    if len(outside) >= max(len(training), 2) and not is_plainly_named:
+        inside = min(key for split, inner in by_split.items() if split for key in inner)
+        raise UserError(
+            f"In {files.source}, {'/'.join(inside)} lies in a split and {'/'.join(min(outside))} in none. "
+            "Put every class folder under train, val or test."
+        )
+
+
+def _refuse_unclear_classes(files: Files, inner: dict[Parts, Parts]) -> None:
+    names = sorted({parts[0] for parts in inner.values() if parts})
+    splits = {split_named(name) for name in names} - {""}
+    if len(splits) > 1 or (splits - {"train"} and any(map(is_split_name, names))):
+        raise UserError(
+            f"The folders in {files.source} look like splits and not classes ({', '.join(names[:5])}), and "
+            "no labels were found. Add class folders, or a table with the columns path and label. "
+            "If they are classes, set data.layout=folders."
+        )
+    with_own_images = {parts[0] for parts in inner.values() if len(parts) == 1}
+    nested = {key: parts for key, parts in inner.items() if parts and parts[0] not in with_own_images}
+    branches = Counter(parts[0] for parts in nested.values())
+    if len(inner) > 1 and nested and (not with_own_images or max(branches.values()) > 1):
+        example = min(nested)
+        raise UserError(
+            f"{files.source} can be read two ways: in {'/'.join(example)}, the class is "
+            f"{inner[example][0]!r} or {inner[example][-1]!r}. For the outer folder, set "
+            "data.layout=folders. For the inner one, give its parent as the source, or add a table of "
+            "path and label."
+        )
 
 
 def _holds_unlabelled(split: str, inner: dict[Parts, Parts]) -> bool:

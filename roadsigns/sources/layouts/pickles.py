@@ -57,7 +57,7 @@ def _load(files: Files, name: str) -> tuple[np.ndarray, np.ndarray]:
     except Exception as error:  # a malformed pickle can raise nearly anything
         raise UserError(
             f"{name} cannot be used: {error}. It must hold only a dict with `features` "
-            "(N x H x W x 3, uint8) and `labels` (N)."
+            "(N x H x W x 3, uint8) and `labels` (N). If it is not your data, set data.layout."
         ) from None
     return images, labels
 

@@ -1,23 +1,30 @@
 """Images with tables of path and label. GTSRB's official and Kaggle forms are two of these."""
 
 import posixpath
+import re
 
 from roadsigns.core.errors import UserError
 from roadsigns.sources.files import Files
 from roadsigns.sources.sample import Reading, Sample, clean_label, split_named, split_of_folder
 from roadsigns.sources.tables import Row, read_rows
 
+# Kaggle's list of class drawings, and its placeholder answers for the test set.
+_NOT_LABELS = re.compile(r"^meta\.csv$|submission", re.IGNORECASE)
+_NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null")
+
 
 def read(files: Files) -> Reading | None:
     reading = Reading("table", [])
     seen: dict[tuple[object, ...], Sample] = {}
-    lost = []
+    lost, named = [], set()
     for table in files.with_suffix(".csv", ".tsv", ".txt"):
-        if posixpath.basename(table).lower() == "meta.csv":  # Kaggle's list of class drawings
+        if _NOT_LABELS.search(posixpath.basename(table)):
             continue
         folder = posixpath.dirname(table)
         for row in read_rows(table, files.read(table), lambda has: {"path", "label"} <= set(has)):
-            if not row["label"]:
+            if "accepted" in row.header and "confidence" in row.header:  # a model's guesses, from `predict`
+                break
+            if row["label"].lower() in _NO_LABEL:
                 continue
             matches = files.finder.find(row["path"], folder)
             if len(matches) > 1 and (split := _stated_split(row)):  # test.csv means the namesake in test/
@@ -38,7 +45,9 @@ def read(files: Files) -> Reading | None:
             elif sample.split and twin.split in ("", "train"):
                 twin.split = sample.split  # listed for training and for testing: it is not trained on
             if row["name"] and row.columns["name"] != row.columns["label"]:
-                reading.names[sample.label] = row["name"]
+                named.add((sample.label, row["name"]))
+    if len(named) == len(dict(named)) == len({name for _, name in named}):  # else they are remarks
+        reading.names = dict(named)
     if lost:
         raise UserError(
             f"{len(lost)} rows name no single image. Correct or remove them:\n  " + "\n  ".join(lost[:100])
