@@ -8,7 +8,9 @@ stages:
       - roadsigns/__init__.py
       - roadsigns/core
       - roadsigns/augment.py
+      - roadsigns/commands.py
       - roadsigns/features
+      - roadsigns/local_data.py
       - roadsigns/models
       - roadsigns/plan.py
       - roadsigns/reduce.py

@@ -1,7 +1,5 @@
 """Checks that come before any work."""
 
-from pathlib import Path
-
 from roadsigns import augment, reduce
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import Needs, ParamsFile, Seed
@@ -45,17 +43,3 @@ def check_params(params: ParamsFile) -> dict[str, Needs]:
                 f"Choose from those under `extract`: {', '.join(features)}."
             )
     return {model: needs[model] for model in params.models()}
-
-
-def link_source_into_experiment(source: Path) -> None:
-    """A queued experiment runs in a copy of the tracked files, under the project's `.dvc/tmp`.
-
-    Untracked data at a relative path is missing there, so point to the project's own.
-    """
-    scratch = next((p for p in Path.cwd().parents if p.parts[-2:] == (".dvc", "tmp")), None)
-    if scratch is None or source.exists():
-        return
-    original, link = (scratch.parents[1] / source).resolve(), source.resolve()
-    if original.exists() and link.is_relative_to(scratch):
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(original)

@@ -4,6 +4,7 @@ A project's stages depend on files of the library, as ours do. So it gets one mo
 runs every time and copies the installed library in. After an upgrade, just what changed reruns.
 """
 
+import filecmp
 import hashlib
 import json
 import re
@@ -34,7 +35,9 @@ _STAGE = """stages:
     desc: Copy the installed library here, so that an upgrade reruns what it changes.
     cmd: python -P -m roadsigns.project {digest}
     always_changed: true
-    outs: [roadsigns]
+    outs:
+      - roadsigns:
+          persist: true  # untouched files keep their compiled kernels
 
 """
 
@@ -46,7 +49,9 @@ def init(folder: Path, data: Path | None) -> None:
         raise UserError(f"{data} does not exist. Give the folder or zip that holds your signs.")
     if data and folder.resolve().is_relative_to(data.resolve()):
         raise UserError(f"{folder} is inside the data, which is never written to. Choose another folder.")
-    if (folder / "roadsigns").exists() and not (folder / ".dvc").is_dir():
+    if data and data.resolve() == (folder / "data").resolve():
+        raise UserError(f"The pipeline writes to {data}. Move the signs, or choose another folder.")
+    if (folder / "roadsigns").exists() and not (folder / "roadsigns/core/plugins.py").exists():
         raise UserError(
             f"{folder / 'roadsigns'} exists, and the pipeline would replace it. Choose another folder."
         )
@@ -107,6 +112,7 @@ def _requirement() -> str:
 def _files(root: Path, *names: str) -> list[str]:
     paths = [path for name in names for path in [root / name, *sorted((root / name).rglob("*"))]]
     kept = [path.relative_to(root) for path in paths if path.is_file()]
+    kept = [path for path in kept if path.name not in (".DS_Store", "Thumbs.db")]
     return [path.as_posix() for path in kept if not {"__pycache__", "template", "ready"} & set(path.parts)]
 
 
@@ -137,9 +143,13 @@ def copy_library(pipeline_digest: str) -> None:
             "The installed roadsigns has other stages than the release that made this project. "
             "Move dvc.yaml and stages/ away, and run `roadsigns init .` to get the new ones."
         )
-    for name in _files(PACKAGE, "."):
-        Path("roadsigns", name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(PACKAGE / name, Path("roadsigns", name))
+    names, copy = _files(PACKAGE, "."), Path("roadsigns")
+    for name in set(_files(copy, ".")) - set(names):
+        (copy / name).unlink()
+    for name in names:
+        if not ((copy / name).exists() and filecmp.cmp(PACKAGE / name, copy / name, shallow=False)):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(PACKAGE / name, copy / name)
 
 
 if __name__ == "__main__":

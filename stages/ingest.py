@@ -4,11 +4,13 @@ from roadsigns.core.dataset import INGEST
 from roadsigns.core.errors import reported
 from roadsigns.core.params import ParamsFile
 from roadsigns.core.progress import say
-from roadsigns.sources.ingest import Params, describe, ingest
+from roadsigns.sources.ingest import Params, describe, ingest, refuse_linked_folders
 
 
 def main() -> None:
-    say(describe(ingest(ParamsFile().get("data", Params), INGEST)))
+    params = ParamsFile().get("data", Params)
+    refuse_linked_folders(params.source)
+    say(describe(ingest(params, INGEST)))
 
 
 if __name__ == "__main__":

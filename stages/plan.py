@@ -3,19 +3,22 @@
 import shutil
 from pathlib import Path
 
+from roadsigns import local_data
 from roadsigns.core.dataset import EXTRACT, METRICS, MODELS, PLAN, REDUCE
 from roadsigns.core.errors import reported
 from roadsigns.core.params import ParamsFile
+from roadsigns.core.plugins import plugin_names
 from roadsigns.core.store import write_json
-from roadsigns.plan import check_params, link_source_into_experiment
-from roadsigns.sources.ingest import check_source
+from roadsigns.plan import check_params
+from roadsigns.sources.ingest import BUILT_IN, check_source
 
 
 def main() -> None:
     params = ParamsFile()
     needs = check_params(params)
     source = params.get("data.source", str)
-    link_source_into_experiment(Path(source))
+    if source not in BUILT_IN:
+        local_data.prepare(Path(source))
     check_source(source)
 
     shutil.rmtree(PLAN, ignore_errors=True)
@@ -31,15 +34,13 @@ def main() -> None:
         write_json(PLAN / "extract" / f"{feature}.json", wanted)
 
     # DVC leaves the outputs of a stage that left the matrix. They stay in its cache.
-    runs, colors = params.runs(), list(map(str, params.colors()))
-    for folder, current in [(MODELS, runs), (EXTRACT, colors), (REDUCE, colors)]:
-        for old in folder.glob("*/"):
-            if old.name not in current:
-                shutil.rmtree(old)
     for color in ("rgb", "gray"):
-        for old in METRICS.glob(f"*-{color}.json"):
-            if old.stem not in runs:
-                old.unlink()
+        if color not in params.colors():
+            shutil.rmtree(EXTRACT / color, ignore_errors=True)
+            shutil.rmtree(REDUCE / color, ignore_errors=True)
+        for run in {f"{model}-{color}" for model in plugin_names("models")} - set(params.runs()):
+            shutil.rmtree(MODELS / run, ignore_errors=True)
+            (METRICS / f"{run}.json").unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from tests.conftest import ROOT
 LAYERS = [
     "core",
     "sources splitting augment reduce features runtime calibration drawing commands",
-    "training predict evaluation project",
+    "training predict evaluation project local_data",
     "models shipping report review audit",
     "plan cli",
     "__init__ __main__",

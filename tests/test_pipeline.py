@@ -97,6 +97,28 @@ def test_a_queued_run_uses_its_own_code_and_finds_untracked_data(project, signs)
     project.run("dvc", "exp", "apply", "queued")
     assert json.loads(project.metrics()["cnn-rgb.json"])["marker"] == 1
     assert len(list((project / "mine").rglob("*.png"))) == len(list(signs.rglob("*.png")))
+    assert "mine" not in project.run("git", "log", "--all", "--name-only", "--format=").stdout
+
+
+def test_a_users_files_are_neither_committed_nor_cleared_away(project, signs):
+    archive = Path(shutil.make_archive(project / "my [signs]", "zip", signs))
+    content = archive.read_bytes()
+    own = [
+        save(sign("danger"), project / name) for name in ("data/models/mine/a.png", "data/extract/b/b.png")
+    ]
+    project.set(**{"data.source": archive.name, "models": ["cnn"]})
+    project.run("dvc", "exp", "run", "ingest")
+    assert ".zip" not in project.run("git", "log", "--all", "--name-only", "--format=").stdout
+    [row] = json.loads(project.run("roadsigns", "sweep", "--format=json").stdout)
+    project.run("dvc", "exp", "apply", row["experiment"])
+    assert archive.read_bytes() == content and all(path.exists() for path in own)
+
+
+def test_a_linked_folder_that_dvc_cannot_watch_is_refused(project, signs):
+    (project / "mine").mkdir()
+    (project / "mine/train").symlink_to(signs / "train")
+    project.set(**{"data.source": "mine"})
+    assert "is a link to a folder" in project.stage("ingest", code=1).stderr
 
 
 def test_a_clone_that_pulls_has_nothing_to_run(project, tmp_path):

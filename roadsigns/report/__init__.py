@@ -69,7 +69,7 @@ def _mistakes(run: Run) -> list[dict[str, Any]]:
             "said": int(said[at]),
             "p": round(confidence[at], 3),
         }
-        for at in wrong[np.sort(np.argsort(turn, kind="stable")[:_MOST_MISTAKES])]
+        for at in wrong[np.sort(np.argsort(turn, kind="stable")[: max(_MOST_MISTAKES, np.sum(turn == 0))])]
     ]
 
 

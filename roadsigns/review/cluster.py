@@ -43,10 +43,12 @@ def run_on_cluster(experiments: list[Experiment], address: str) -> Iterator[tupl
             for experiment in experiments
         }
         for future in as_completed(futures):
-            error = future.exception()
-            if error is None:
+            try:
                 _receive(future.result(), futures[future])
-            yield futures[future], None if error is None else str(error) or repr(error)
+            except Exception as error:  # whatever a worker or the remote raises ends only this run
+                yield futures[future], str(error) or repr(error)
+            else:
+                yield futures[future], None
 
 
 def _snapshot() -> Snapshot:
@@ -101,8 +103,13 @@ def _receive(bundle: bytes, experiment: Experiment) -> None:
     from dvc.repo import Repo
 
     _fetch(bundle, "refs/exps/*:refs/exps/*", Path())
-    with Repo() as repo:
-        repo.fetch(revs=[experiment_refs()[experiment.name]], workspace=False)
+    ref = experiment_refs()[experiment.name]
+    try:
+        with Repo() as repo:
+            repo.fetch(revs=[ref], workspace=False)
+    except BaseException:
+        git("update-ref", "-d", ref)  # or the next sweep would take the run as finished
+        raise
 
 
 def _bundle(repository: Path, *revisions: str) -> bytes:

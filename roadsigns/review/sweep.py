@@ -15,6 +15,7 @@ from roadsigns.commands import dvc, git, require_training_extra
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import ParamsFile
 from roadsigns.core.progress import say
+from roadsigns.local_data import is_untracked
 from roadsigns.project import library_digest
 from roadsigns.sources.files import walk
 
@@ -26,9 +27,12 @@ class Experiment:
     name: str
     setting: tuple[str, ...]
     seed: int
+    fixed: tuple[str, ...]
+    """Overrides that every run of the sweep has."""
 
     def run(self, *options: str, cwd: Path = Path()) -> None:
-        overrides = [word for item in (*self.setting, f"seed={self.seed}") for word in ("-S", item)]
+        items = (*self.fixed, *self.setting, f"seed={self.seed}")
+        overrides = [word for item in items for word in ("-S", item)]
         dvc("exp", "run", *options, "--name", self.name, *overrides, cwd=cwd)
 
 
@@ -62,9 +66,13 @@ def plan(axes: list[str], seeds: int) -> list[Experiment]:
     sources = [
         item.partition("=")[2] for items in choices for item in items if item.startswith("data.source=")
     ]
-    state = _state(sources or [params.get("data.source", str)])
+    source = Path(params.get("data.source", str))
+    state = _state(sources or [str(source)])
+    is_left_behind = not sources and source.exists() and is_untracked(source)
+    absolute = json.dumps(source.resolve().as_posix(), ensure_ascii=False)
+    fixed = (f"data.source={absolute}",) if is_left_behind else ()
     return [
-        Experiment(f"sweep-{_digest(state, *sorted(setting))[:8]}-seed{seed}", setting, seed)
+        Experiment(f"sweep-{_digest(state, *sorted(setting))[:8]}-seed{seed}", setting, seed, fixed)
         # Seeds outermost, so that neighbouring runs share their augmentation and features.
         for seed in range(first_seed, first_seed + seeds)
         for setting in itertools.product(*choices)

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from roadsigns.core.dataset import spread
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import Box, cut, decode, open_image, resize
+from roadsigns.core.images import Box, cut, decode, is_hidden, open_image, resize
 from roadsigns.core.params import Auto, Section, Seed
 from roadsigns.core.progress import track
 from roadsigns.core.store import write_array, write_csv, write_json
@@ -48,6 +48,18 @@ def check_source(source: str) -> None:
             f"data.source is {source!r}, which does not exist. Give `demo`, `gtsrb`, or the path "
             "of a folder or zip: absolute (without ~), or relative to the project."
         )
+
+
+def refuse_linked_folders(source: str) -> None:
+    """DVC does not look behind a link to a folder, so it would miss every change there."""
+    for parent, folders, _ in os.walk(source):
+        folders[:] = [name for name in folders if not is_hidden(Path(name))]
+        for folder in (Path(parent, name) for name in folders):
+            if folder.is_symlink() and not folder.resolve().is_relative_to(Path(source).resolve()):
+                raise UserError(
+                    f"{folder} is a link to a folder, and DVC would not notice changes in it. "
+                    "Put the folder itself there, or link its files one by one, as `cp -rs` does."
+                )
 
 
 def ingest(params: Params, out: Path) -> dict[str, Any]:

@@ -31,6 +31,7 @@ def prepare(seed: int) -> None:
     if DEVICE.type == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.backends.cudnn.allow_tf32 = False  # scores must agree with the exported float32 model
     if platform.libc_ver()[0] == "glibc":
         # glibc hands large freed blocks back to the kernel, and each step would fault them in again.
         trim_threshold, mmap_max = -1, -4

@@ -22,6 +22,8 @@ from roadsigns.training.network import Network, infer, on_device
 from roadsigns.training.optimizer import Optimizer
 from roadsigns.training.schedule import EarlyStopping, shuffled_batch
 
+MAX_HELD_VALUES = 1 << 28  # 1 GiB of features; past it, an even sample of the rows trains
+
 
 class StudyParams(EarlyStopping):
     features: Annotated[list[str], Field(min_length=1, max_length=6)]
@@ -124,7 +126,8 @@ class Features:
     def fit_perceptron(self, view: View, hidden: Sequence[int], params: EarlyStopping) -> Trained:
         """Train ReLU layers of the `hidden` widths; with none, a logistic regression."""
         job = self.job
-        inputs, labels = self.inputs(view, self.train), on_device(self.labels[self.train])
+        held = spread(self.train, MAX_HELD_VALUES // view.standardise.in_features)
+        inputs, labels = self.inputs(view, held), on_device(self.labels[held])
         torch.manual_seed(job.seed)
         widths = [inputs.shape[1], *hidden]
         layers = [[nn.Linear(*pair), nn.ReLU()] for pair in itertools.pairwise(widths)]
