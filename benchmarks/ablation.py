@@ -73,7 +73,7 @@ def measure(scratch: str, without: str, number: int) -> list[float]:
             said = infer(trained.network, torch.from_numpy(images).split(64)).argmax(1).cpu().numpy()
             spoiled[name] = np.mean(said == data.labels[rows])
     logits, labels = trained.logits["val"], data.labels[data.val]
-    scores = score(logits / fit_temperature(logits, labels), labels)
+    scores = score(logits / fit_temperature(logits, labels, np.arange(len(labels))), labels)
     return [scores["accuracy"], scores["loss"], spoiled.pop("loose framing"), np.mean([*spoiled.values()])]
 
 

@@ -77,12 +77,20 @@ def test_temperature_and_calibration_error():
     rng = np.random.default_rng(0)
     logits = rng.normal(size=(20_000, 4)) * 2
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)  # drawn from the softmax itself
-    assert fit_temperature(3 * logits, labels) == pytest.approx(3, rel=0.03)
+    assert fit_temperature(3 * logits, labels, np.arange(20_000)) == pytest.approx(3, rel=0.03)
     assert calibration_error(np.exp(log_softmax(logits)), labels) < 0.015
     assert calibration_error(np.array([[0.9, 0.1]] * 4), np.array([0, 0, 1, 1])) == pytest.approx(0.4)
 
 
-@pytest.mark.parametrize("name", ["format-1-network", "format-1-features"])
+def test_one_sign_that_is_always_wrong_counts_as_five_mistakes():
+    logits, labels = np.tile([1.0, 0], (3030, 1)), np.repeat([0, 1], [3000, 30])
+    # Odds of 3,000 to 5, and a half more for the doubt that is always allowed for.
+    assert fit_temperature(logits, labels, np.arange(3030) // 30) == pytest.approx(
+        1 / np.log(3000 / 5.5), rel=0.01
+    )
+
+
+@pytest.mark.parametrize("name", ["format-1-network", "format-1-features", "format-1-kernel"])
 def test_models_from_released_formats_still_give_their_answers(name):
     folder = ROOT / "tests/fixtures"
     classifier = Classifier(folder / f"{name}.onnx")

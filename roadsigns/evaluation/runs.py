@@ -48,7 +48,8 @@ class Run:
     @cached_property
     def test_probabilities(self) -> np.ndarray:
         """Calibrated, with a temperature from validation data."""
-        temperature = fit_temperature(self.logits("val"), self.data.labels[self.data.val])
+        data = self.data
+        temperature = fit_temperature(self.logits("val"), data.labels[data.val], data.groups[data.val])
         return np.exp(log_softmax(self.logits("test") / temperature))
 
     @cached_property

@@ -46,7 +46,7 @@ class Profile:
     looks: int = 1
 
 
-PROFILES = {"quick": Profile(540), "default": Profile(2650), "best": Profile(3400, members=5, looks=5)}
+PROFILES = {"quick": Profile(540), "default": Profile(2650), "best": Profile(2650, members=5, looks=5)}
 
 
 class Params(ModelSection):

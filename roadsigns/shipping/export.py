@@ -50,7 +50,7 @@ def export(folder: Path, data: Dataset, params: Params) -> tuple[bytes, dict[str
     images, logits = data.images[data.val], read_array(folder / "val_logits.npy")
     _check_agreement(trained.run(images, "logits"), logits, folder)
 
-    temperature = fit_temperature(logits, data.labels[data.val])
+    temperature = fit_temperature(logits, data.labels[data.val], data.groups[data.val])
     model = onnx.load(folder / "model.onnx")
     _append_probabilities(model.graph, temperature, *_sign_detector(trained, data), len(data.classes))
     exported = Model(model.SerializeToString())

@@ -5,7 +5,7 @@ import numpy as np
 
 from roadsigns.sources.sample import Reading, Sample
 
-SIZE = 64
+SIZE = 48
 TEST_PER_CLASS = 10
 _CANVAS = 128
 RED, BLUE, YELLOW = (200, 30, 35), (20, 75, 175), (245, 200, 30)
@@ -106,7 +106,7 @@ def photograph(name: str, rng: np.random.Generator, size: int = SIZE) -> np.ndar
     ramp = np.linspace(-1, 1, size)
     light = rng.uniform(-0.25, 0.25) * ramp + rng.uniform(-0.25, 0.25) * ramp[:, None]
     scene = scene * np.exp(light[..., None] + rng.uniform(-1.2, 0.4) + rng.uniform(-0.1, 0.1, 3))
-    scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.4, 2) * size / SIZE)
+    scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.4, 2) * size / 64)
     return (scene + rng.normal(0, rng.uniform(1, 9), scene.shape)).clip(0, 255).astype(np.uint8)
 
 
