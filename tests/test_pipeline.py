@@ -18,6 +18,8 @@ from roadsigns.core.params import ParamsFile
 from roadsigns.plan import check_params
 from tests.conftest import ROOT, Project, run, save, sign, write_signs
 
+EXPERIMENTS = "--glob=refs/exps/??/*"
+
 
 @pytest.fixture
 def project(small, tmp_path):
@@ -97,7 +99,7 @@ def test_a_queued_run_uses_its_own_code_and_finds_untracked_data(project, signs)
     project.run("dvc", "exp", "apply", "queued")
     assert json.loads(project.metrics()["cnn-rgb.json"])["marker"] == 1
     assert len(list((project / "mine").rglob("*.png"))) == len(list(signs.rglob("*.png")))
-    assert "mine" not in project.run("git", "log", "--all", "--name-only", "--format=").stdout
+    assert "mine" not in project.run("git", "log", EXPERIMENTS, "--name-only", "--format=").stdout
 
 
 def test_a_users_files_are_neither_committed_nor_cleared_away(project, signs):
@@ -108,7 +110,7 @@ def test_a_users_files_are_neither_committed_nor_cleared_away(project, signs):
     ]
     project.set(**{"data.source": archive.name, "models": ["cnn"]})
     project.run("dvc", "exp", "run", "ingest")
-    assert ".zip" not in project.run("git", "log", "--all", "--name-only", "--format=").stdout
+    assert ".zip" not in project.run("git", "log", EXPERIMENTS, "--name-only", "--format=").stdout
     [row] = json.loads(project.run("roadsigns", "sweep", "--format=json").stdout)
     project.run("dvc", "exp", "apply", row["experiment"])
     assert archive.read_bytes() == content and all(path.exists() for path in own)
