@@ -78,7 +78,7 @@ def yolo(data: Dataset, folder: Path, budget: float, report: Report, size: int, 
     )
     model.add_callback("on_fit_epoch_end", lambda _: clock.append(time.perf_counter()))
     model.train(
-        data=str(folder / "folders"), time=budget / 3600, epochs=1, imgsz=size, batch=64, device="cpu",
+        data=str(folder / "folders"), time=budget / 3600, epochs=999, imgsz=size, batch=64, device="cpu",
         optimizer="AdamW", lr0=lr, warmup_epochs=0, fliplr=0, scale=0.2, erasing=0.1, auto_augment=None,
         val=False, plots=False, amp=False, pretrained=False, project=str(folder / "runs"), exist_ok=True,
     )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Rebuild the GTSRB model that ships in the package.
+"""Rebuild the GTSRB model that ships in the package: `signnet`, RGB, default params.
 
 python -m benchmarks.ready_model SOURCE SCRATCH
 """
@@ -14,8 +14,6 @@ from roadsigns.predict import READY_MODEL
 def main(source: str, scratch: str) -> None:
     source = source if source == "gtsrb" else str(Path(source).resolve())
     project = Project(Path(scratch), data__source=source, models=["signnet"], colors=["rgb"])
-    # On validation tracks two networks make far fewer mistakes than one, and two narrow ones fit in 2 MB.
-    project.set(signnet__members=2, signnet__width=24, signnet__steps=5000)
     project.prepare()
     project.run("reduce rgb", "train signnet rgb", "export")
     shutil.copy(project.folder / "data/export/model.onnx", READY_MODEL)

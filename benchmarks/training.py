@@ -31,7 +31,7 @@ def main(source: str, scratch: str, *jobs: str) -> None:
             time = augmenting + project.run(f"train {model} rgb")
             row = {"name": name, "seed": seed, "seconds": round(time, 1), "units": round(time / one_unit, 2)}
             rows.append(row | project.metrics(f"{model}-rgb"))
-            print(rows[-1], flush=True)
+            print(rows[-1], f"{project.peak_gigabytes:.1f} GB", flush=True)
             write_csv(table, rows)
             shutil.copytree(
                 project.folder / f"data/models/{model}-rgb",

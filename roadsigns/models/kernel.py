@@ -5,10 +5,12 @@ its own augmented copies, since shifts and zooms help it and recipe A's copies h
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from scipy.linalg import lu_factor, lu_solve
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -63,15 +65,14 @@ def train(job: Job, params: Params) -> list[Trained]:
 
     copies = min(params.copies, _MOST_COPIES_EACH * len(job.data.train))
     copied = job.data.train[_favouring_rare(job.data.labels[job.data.train], copies, 1, rng, replace=True)]
-    batches = (*_examples(job, job.data.train, None, projection), *_examples(job, copied, rng, projection))
-    points, labels = _joined(iter(batches))
+    points, labels = _joined(
+        chain(_examples(job, job.data.train, None, projection), _examples(job, copied, rng, projection))
+    )
     # More centres than a third of the examples cost time and add nothing.
     count = min(params.centres, max(len(points) // 3, 200), len(points))
     centres = points[_favouring_rare(labels.numpy(), count, 0.5, rng, replace=False)]
     similarity = _with_weights(Similarity, params.gamma * centres, torch.full((count,), -params.gamma))
-    head = _solve(
-        similarity, points, functional.one_hot(labels, classes).float(), similarity(centres) * params.ridge
-    )
+    head = _solve(similarity, points, functional.one_hot(labels, classes).float(), centres, params.ridge)
 
     network = Network(nn.Sequential(projection, similarity), head)
     logits = {
@@ -123,18 +124,23 @@ def _fit_projection(features: Tensor, labels: Tensor, dimensions: int) -> nn.Lin
     return _with_weights(Projection, weight, -weight @ mean)
 
 
-def _solve(similarity: nn.Module, points: Tensor, targets: Tensor, penalty: Tensor) -> nn.Linear:
+def _solve(
+    similarity: nn.Module, points: Tensor, targets: Tensor, centres: Tensor, ridge: float
+) -> nn.Linear:
     # Centred first, because float32 sums of squares would otherwise lose the small differences.
     mean = similarity(points[spread(np.arange(len(points)), _BATCH)]).mean(0)
     prior = targets.mean(0)
-    gram, moments = penalty.double(), torch.zeros(len(mean), len(prior), dtype=torch.float64)
+    # The Gram matrix takes half a gigabyte, so it is only ever changed in place.
+    gram = similarity(centres).mul_(ridge).double().numpy()
+    moments = torch.zeros(len(mean), len(prior), dtype=torch.float64)
     batches = list(zip(points.split(2 * _BATCH), (targets - prior).split(2 * _BATCH), strict=True))
     for batch, wanted in track(batches, "Solving, batch", len(batches)):
         values = similarity(batch).sub_(mean)
-        gram += torch.from_numpy(values.numpy().T @ values.numpy())  # NumPy computes only half of it
+        gram += values.numpy().T @ values.numpy()  # NumPy computes only half of it
         moments += values.T @ wanted
-    gram.diagonal().add_(1e-3 + 1e-5 * gram.diagonal().mean())
-    weight = torch.linalg.solve(gram, moments).T.float()
+    gram[np.diag_indices_from(gram)] += 1e-3 + 1e-5 * gram.diagonal().mean()
+    factors = lu_factor(gram.T, overwrite_a=True, check_finite=False)
+    weight = torch.from_numpy(lu_solve(factors, moments.numpy(), check_finite=False)).T.float()
     return _with_weights(nn.Linear, _LOGIT_SCALE * weight, _LOGIT_SCALE * (prior - weight @ mean))
 
 
