@@ -18,7 +18,6 @@ from roadsigns.core.params import Auto, Section
 
 LETTER = "H"
 _SLOTS = 16384
-_ROOTS = np.sqrt(np.arange(256.0))
 
 
 class Params(Section):
@@ -78,13 +77,11 @@ def _cells(
     all_dx, all_dy = np.zeros((4, width)), np.zeros((4, width))  # per channel, then the strongest
     dx, dy = all_dx[0 if channels == 1 else 3], all_dy[0 if channels == 1 else 3]
     magnitude, slot = np.empty(width, np.float32), np.empty(width, np.uint32)
-    columns = np.empty((width, orientations + 1), np.float32)
+    columns = np.zeros((width, orientations + 1), np.float32)
     undecided = [0.0][:0]
     for index in range(count):
         _take_roots(images[index, 0], roots[0])
         for y in range(height // cell * cell):
-            if y % cell == 0:
-                columns[:] = 0
             above, below = (y - 1) % 3, (y + 1) % 3
             if y + 1 < height:
                 _take_roots(images[index, y + 1], roots[below])
@@ -101,10 +98,7 @@ def _cells(
                     if bin_of[slot[x]] == orientations:
                         undecided.extend((float(first_cell + x // cell), dx[x], dy[x]))
             if y % cell == cell - 1:
-                for column in range(cells.shape[2]):
-                    for x in range(column * cell, (column + 1) * cell):
-                        for at in range(orientations):
-                            cells[index, y // cell, column, at] += columns[np.uint32(x), at]
+                _gather(columns, cell, cells[index, y // cell])
     return cells, np.array(undecided)
 
 
@@ -119,15 +113,28 @@ def _vote(bin_of: np.ndarray, slot: np.ndarray, magnitude: np.ndarray, columns: 
     return highest
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
+def _gather(columns: np.ndarray, cell: int, cells: np.ndarray) -> None:
+    """Move the histograms of pixel columns into one row of cells."""
+    for column in range(len(cells)):
+        inside = columns[column * cell : (column + 1) * cell]
+        for orientation in range(cells.shape[1]):
+            total = np.float32(0)
+            for x in range(cell):
+                total += inside[x, orientation]
+            cells[column, orientation] = total
+    columns.reshape(-1)[:] = 0
+
+
+@njit(cache=True, nogil=True)
 def _take_roots(row: np.ndarray, roots: np.ndarray) -> None:
     if len(roots) == 3:
         for x in range(roots.shape[1]):
             for channel in range(3):
-                roots[channel, x] = _ROOTS[row[3 * x + channel]]
+                roots[channel, x] = np.sqrt(np.float64(row[3 * x + channel]))
     else:
         for x in range(roots.shape[1]):
-            roots[0, x] = _ROOTS[row[x]]
+            roots[0, x] = np.sqrt(np.float64(row[x]))
 
 
 @njit(cache=True, nogil=True, inline="always")
