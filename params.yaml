@@ -81,7 +81,7 @@ lenet:
   lr: 0.0005
   batch_size: 32
   dropout: 0.35
-  epochs: 25
+  epochs: 60
   max_steps: 14000
   patience: 25
   check_every: 100

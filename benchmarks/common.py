@@ -1,6 +1,7 @@
 """A scratch project whose stages can be run and timed without DVC, and the unit of time."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -34,6 +35,8 @@ class Project:
 
     def run(self, *stages: str) -> float:
         """Seconds for these stages, such as "train cnn rgb", from process start to exit."""
+        if "augment" in stages:  # DVC would clear its output first
+            shutil.rmtree(self.folder / "data/augment", ignore_errors=True)
         return sum(self.python("-m", *f"stages.{stage}".split()) for stage in stages)
 
     def python(self, *arguments: str) -> float:
