@@ -2,13 +2,16 @@ PYTHON ?= python3
 # DVC's stages call plain `python`, so the environment must come first on PATH.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro test lint
+.PHONY: repro test test-fast lint
 
 repro: .venv/installed
 	.venv/bin/dvc repro
 
 test: .venv/installed
 	.venv/bin/pytest --numprocesses 2 --dist loadfile
+
+test-fast: .venv/installed
+	.venv/bin/pytest --numprocesses 2 -m 'not slow'
 
 lint: .venv/installed
 	.venv/bin/ruff check .

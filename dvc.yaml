@@ -1,125 +1,43 @@
+# roadsigns pipeline 2 (keep this line: `roadsigns upgrade` reads it)
 # A stage, its script in stages/ and its section of params.yaml share a name.
 stages:
   plan:
-    desc: Check all params, and note what the chosen models need.
+    desc: Note in one file per stage which code, params and raw data it uses now.
     cmd: python -m stages.plan
-    deps:
-      - stages/plan.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/augment.py
-      - roadsigns/commands.py
-      - roadsigns/features
-      - roadsigns/local_data.py
-      - roadsigns/models
-      - roadsigns/plan.py
-      - roadsigns/reduce.py
-      - roadsigns/review/params.py
-      - roadsigns/shipping/params.py
-      - roadsigns/sources
-      - roadsigns/splitting
-      - roadsigns/training
-    params:
-      - params.yaml:
+    always_changed: true
     outs:
-      # Persistent, which turns the run cache off: this stage also clears away unchosen models.
       - data/plan:
+          cache: false  # or a dep on one of its files would need DVC's cache, which a clone lacks
           persist: true
 
   ingest:
     desc: Raw files to arrays and a manifest.
     cmd: python -m stages.ingest
-    deps:
-      - stages/ingest.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/sources
-      - data/plan/ingest.json
-      - ${data.source}
+    deps: [data/plan/ingest.json]
     params: [data]
     outs: [data/ingest]
 
   split:
     desc: Training, validation and test images, with each physical sign on one side.
     cmd: python -m stages.split
-    deps:
-      - stages/split.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/splitting
-      - data/ingest
+    deps: [data/plan/split.json, data/ingest]
     params: [data.seed, split]
-    outs: [data/split]
-
-  augment:
-    desc: Augmented copies of training images, in one folder per model.
-    cmd: python -m stages.augment
-    deps:
-      - stages/augment.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/augment.py
-      - data/plan/augment.json
-      - data/ingest
-      - data/split
-    params: [seed, augment]
-    outs: [data/augment]
-
-  extract:
-    desc: One feature type, if a chosen model needs it.
-    matrix:
-      feature: ${extract}
-      color: ${colors}
-    cmd: python -m stages.extract ${item.feature} ${item.color}
-    deps:
-      - stages/extract.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/features/${item.feature}.py
-      - data/plan/extract/${item.feature}.json
-      - data/ingest
-      - data/augment/jittered
-    params:
-      - extract.${item.feature}
     outs:
-      - data/extract/${item.color}/${item.feature}
-
-  reduce:
-    desc: Standardisation, variance filter and PCA, in one folder per model.
-    matrix:
-      color: ${colors}
-    cmd: python -m stages.reduce ${item.color}
-    deps:
-      - stages/reduce.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/reduce.py
-      - data/plan/reduce.json
       - data/split
-      - data/extract/${item.color}
-    params: [reduce]
-    outs:
-      - data/reduce/${item.color}
+      - metrics/split.csv:
+          cache: false
+          persist: true  # the stage reads it, so that images keep their sides
 
   train:
-    desc: One model in one colour. It depends only on its own folders from augment and reduce.
+    desc: One model in one colour. Its plan names the augment, extract and reduce params that it uses.
     matrix:
       model: ${models}
       color: ${colors}
     cmd: python -m stages.train ${item.model} ${item.color}
     deps:
-      - stages/train.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/augment.py
-      - roadsigns/reduce.py
-      - roadsigns/training
-      - roadsigns/features/gradients.py  # `kernel` extracts it from its own augmented copies
-      - roadsigns/models/${item.model}.py
+      - data/plan/train/${item.model}.json
       - data/ingest
       - data/split
-      - data/augment/models/${item.model}
-      - data/reduce/${item.color}/${item.model}
     params:
       - seed
       - ${item.model}
@@ -129,91 +47,63 @@ stages:
       - metrics/${key}.json:
           cache: false
 
-  evaluate:
-    desc: The leaderboard, paired predictions, curves, confusion matrices and figures.
-    cmd: python -m stages.evaluate
-    deps:
-      - stages/evaluate.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/calibration.py
-      - roadsigns/drawing.py
-      - roadsigns/evaluation
-      - roadsigns/features/hog.py
-      - roadsigns/runtime.py
-      - data/ingest
-      - data/split
-      - data/augment
-      - data/models
-    params: [models, colors, extract.hog, check.split]
-    outs: [plots/curves, plots/confusion, plots/figures]
+  rank:
+    desc: The leaderboard, by validation data. Its first row ships.
+    cmd: python -m stages.rank
+    deps: [data/plan/rank.json, data/models]
+    params: [models, colors]
     plots:  # not `outs`, where a file that git tracks would turn the run cache off
       - metrics/leaderboard.csv:
           cache: false
           template: scatter
           x: parameters
           y: val_accuracy
+
+  export:
+    desc: The best model, calibrated, as one file.
+    cmd: python -m stages.export
+    deps: [data/plan/export.json, data/ingest, data/split, data/models, metrics/leaderboard.csv]
+    params: [export]
+    outs: [data/export]
+    metrics:
+      - metrics/export.json:
+          cache: false
+
+  evaluate:
+    desc: Paired predictions for the gate, and curves, confusion matrices and figures.
+    cmd: python -m stages.evaluate
+    deps: [data/plan/evaluate.json, data/ingest, data/split, data/models, metrics/leaderboard.csv, data/export]
+    params: [seed, augment, extract.hog, check.split]
+    outs: [plots/curves, plots/confusion, plots/figures]
+    plots:
       - metrics/predictions.csv:
           cache: false
           template: scatter
           x: brightness
-          title: The last model's probability for the true class
-
-  export:
-    desc: The best model by validation, calibrated, as one file.
-    cmd: python -m stages.export
-    deps:
-      - stages/export.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/augment.py
-      - roadsigns/calibration.py
-      - roadsigns/features
-      - roadsigns/runtime.py
-      - roadsigns/shipping
-      - roadsigns/training/scenes.py
-      - data/ingest
-      - data/split
-      - data/models
-    params: [models, colors, export]
-    outs: [data/export]
+          y: export p
+          title: The exported model's probability for the true class
 
   robustness:
     desc: Accuracy on spoiled test images.
     cmd: python -m stages.robustness
-    deps:
-      - stages/robustness.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/augment.py
-      - roadsigns/features
-      - roadsigns/runtime.py
-      - roadsigns/shipping/corruptions.py
-      - roadsigns/training/scenes.py
-      - data/ingest
-      - data/split
-      - data/models
-    params: [models, colors]
+    deps: [data/plan/robustness.json, data/ingest, data/split, data/models, metrics/leaderboard.csv]
     outs: [plots/robustness.csv]
 
   report:
-    desc: One page with everything.
+    desc: One page with everything, and a summary.
     cmd: python -m stages.report
     deps:
-      - stages/report.py
-      - roadsigns/__init__.py
-      - roadsigns/core
-      - roadsigns/calibration.py
-      - roadsigns/evaluation/runs.py
-      - roadsigns/report
+      - data/plan/report.json
       - data/ingest
       - data/split
       - data/models
+      - metrics/leaderboard.csv
       - data/export
       - plots/figures
       - plots/robustness.csv
-    params: [models, colors]
-    outs: [plots/report.html]
+    outs:
+      - plots/report.html:
+          persist: true  # turns the run cache off, so that restored results get their summary too
 
 plots:
   - plots/curves:

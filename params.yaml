@@ -4,10 +4,13 @@ colors: [rgb, gray]
 models: [logreg, mlp, kernel, cnn, lenet, signnet]
 
 data:
-  source: demo             # demo, gtsrb, or the path of a folder or zip
+  source: demo             # demo, gtsrb, or the path of a folder or archive
   size: auto               # pixels a side; auto follows the training images (32 to 200)
   seed: 0                  # the demo's images and the split
-  layout: auto             # or folders, table, voc, yolo, pickles
+  layout: auto             # or folders, table, coco, labelme, cvat, voc, yolo, pickles
+  columns:                 # a table's own names, where they are not the usual ones
+    {path: null, label: null, split: null, group: null, x1: null, y1: null, x2: null, y2: null,
+     x: null, y: null, cx: null, cy: null, width: null, height: null, xyxy: null, xywh: null}
   mirror: []               # such as [[keep-left, keep-right], [give-way, give-way]]
   skip_unreadable: false
 
@@ -37,21 +40,25 @@ reduce:
   pca_variance: 0.95
 
 logreg:
+  method: tuned            # or recipe, here and in mlp, cnn and lenet
   features: [color, edges, cooccurrence, hog]
   reduced: [hog]
-  lr: 0.001
+  lr: 0.01                 # the recipe's is 0.001
+  weight_decay: 3
   batch_size: 256
   epochs: 50
   max_steps: 4000
-  patience: 25             # validation checks
+  patience: 25             # validation checks, with `recipe`
   check_every: auto        # steps
 
 mlp:
+  method: tuned
   features: [color, edges, cooccurrence]
   reduced: [hog]
   variance_kept: 0.5
   reduced_hidden: [50, 30]
-  lr: 0.001
+  lr: 0.01                 # the recipe's is 0.001
+  weight_decay: 3
   batch_size: 256
   epochs: 50
   max_steps: 4000
@@ -66,10 +73,11 @@ kernel:
   ridge: 0.01
 
 cnn:
-  lr: 0.001
+  method: tuned
+  lr: 0.002                # the recipe's are 0.001, a dropout of 0.5 and 50 epochs
   batch_size: 32
-  dropout: 0.5
-  epochs: 50
+  dropout: 0.2
+  epochs: 30
   max_steps: 12000
   patience: 200
   check_every: auto
@@ -78,7 +86,8 @@ cnn:
   min_lr: 0.000001
 
 lenet:
-  lr: 0.0005
+  method: tuned
+  lr: 0.001                # the recipe's is 0.0005
   batch_size: 32
   dropout: 0.35
   epochs: 60
@@ -103,6 +112,8 @@ check:
   tolerance: 0.002         # drop in accuracy that is always allowed
   seed_spread: 0.1         # further allowed drop, as a share of the error rate
   z: 3.0                   # standard errors
+  export_z: 2.0            # the same, for the exported model
+  accepted_drop: 0.05      # fall in the share that the export accepts
   probability_drop: 0.15   # fall in the mean probability of the true class
   class_drop: 0.6          # fall in one class's recall that counts as a collapse
-  floors: {}               # such as {signnet-rgb: 0.99}
+  floors: {}               # such as {export: 0.99, cnn-rgb: 0.9}

@@ -17,12 +17,15 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from roadsigns.calibration import fit_temperature
-from roadsigns.core.dataset import LEFT_OUT, TEST, TRAIN, VAL, Dataset, spread
+from roadsigns.augment import distortions
+from roadsigns.augment.corruptions import CORRUPTIONS
+from roadsigns.core import device
+from roadsigns.core.dataset import LEFT_OUT, TEST, TRAIN, VAL, Dataset
+from roadsigns.core.sampling import spread
 from roadsigns.core.scores import score
+from roadsigns.evaluate.calibration import fit_temperature
 from roadsigns.models import signnet
-from roadsigns.shipping.corruptions import CORRUPTIONS
-from roadsigns.training import device, distortions, layers, locator
+from roadsigns.models.signnet import batches, layers, locator, network
 from roadsigns.training.job import Job
 from roadsigns.training.network import infer
 
@@ -37,12 +40,13 @@ def _unchanged(images: torch.Tensor) -> torch.Tensor:
 
 WITHOUT = {
     "nothing": nullcontext(),
-    "spatial transformer": patch.object(signnet, "TRANSFORMER_GAIN", 0),
-    "wobble and bends": patch.multiple(distortions, wobble=lambda _: 0, bends=lambda *_: None),
-    "Muon (Adam alone)": patch.object(layers, "normalised_weights", lambda _: []),
+    "spatial transformer": patch.object(network, "TRANSFORMER_GAIN", 0),
+    "transformer jitter": patch.object(network, "TRANSFORMER_JITTER", 0.0),
+    "bends": patch.object(distortions, "bends", lambda *_: None),
+    "Muon (Adam alone)": patch.object(signnet, "normalised_weights", lambda _: []),
     "log contrast": patch.object(layers.LogContrast, "forward", lambda _, planes: planes / 64 - 1.5),
     "label smoothing": patch.object(signnet, "LABEL_SMOOTHING", 0),
-    "mirroring": patch.object(signnet, "draw_flips", lambda labels, *_: (labels < 0, labels)),
+    "mirroring": patch.object(batches, "flip_some", lambda _, labels, *__: labels),
     "blur, occlusion and light": patch.multiple(
         distortions, blur=_unchanged, occlude=_unchanged, relight=_unchanged
     ),
@@ -63,10 +67,10 @@ def fold(data: Dataset, number: int) -> Dataset:
 def measure(scratch: str, without: str, number: int) -> list[float]:
     torch.set_num_threads(1)
     device.prepare(number)
-    data, mirror = fold(Dataset.load(Path(scratch)), number), Path(scratch, "data/augment/models/signnet")
+    data = fold(Dataset.load(Path(scratch)), number)
     rows, rng = spread(data.val, 600), np.random.default_rng(0)
     with WITHOUT[without]:
-        [trained] = signnet.train(Job("signnet", data, "rgb", number, mirror, mirror), PARAMS)
+        [trained] = signnet.train(Job("signnet", data, "rgb", number, {"flip": "label-aware"}), PARAMS)
         spoiled = {}
         for name, (corrupt, strengths) in CORRUPTIONS.items():
             images = np.stack([corrupt(image, strengths[1], rng) for image in data.images[rows]])

@@ -21,6 +21,7 @@ UNIT_IMAGES = 86_430
 class Project:
     def __init__(self, folder: Path, **overrides: Any) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        shutil.copytree(ROOT / "stages", folder / "stages", dirs_exist_ok=True)
         self.folder = folder
         self.params = YAML(typ="safe").load(ROOT / "params.yaml")
         self.peak_gigabytes = 0.0
@@ -32,11 +33,13 @@ class Project:
             *sections, last = key.split("__")
             reduce(dict.__getitem__, sections, self.params)[last] = value
         YAML(typ="safe").dump(self.params, self.folder / "params.yaml")
+        self.is_planned = False
 
     def run(self, *stages: str) -> float:
         """Seconds for these stages, such as "train cnn rgb", from process start to exit."""
-        if "augment" in stages:  # DVC would clear its output first
-            shutil.rmtree(self.folder / "data/augment", ignore_errors=True)
+        if not self.is_planned:
+            self.python("-m", "stages.plan")
+            self.is_planned = True
         return sum(self.python("-m", *f"stages.{stage}".split()) for stage in stages)
 
     def python(self, *arguments: str) -> float:
@@ -55,7 +58,7 @@ class Project:
         return time.perf_counter() - start
 
     def prepare(self) -> float:
-        return self.run("plan", "ingest", "split", "augment")
+        return self.run("ingest", "split")
 
     def metrics(self, run: str) -> dict[str, float]:
         return read_json(self.folder / "metrics" / f"{run}.json")

@@ -2,7 +2,8 @@
 
 python -m benchmarks.feature_study SIGNS SCRATCH
 
-The plain side takes our split and augmented copies as given, and computes features on all cores.
+The plain side takes our split and augmentation, and computes features on all cores.
+Both train as the recipe says.
 """
 
 import copy
@@ -18,7 +19,8 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from benchmarks.common import Project, seconds
-from roadsigns.core.dataset import AUGMENT, Dataset
+from roadsigns.augment.copies import jittered_copies
+from roadsigns.core.dataset import Dataset
 from roadsigns.core.images import to_gray
 from roadsigns.core.store import read_json
 from roadsigns.models.mlp import hidden_widths
@@ -43,10 +45,11 @@ def plain_accuracy(
     return (best[1](inputs[data.test]).argmax(1) == labels[data.test]).float().mean().item()
 
 
-def plain_study(folder: Path) -> list[float]:
-    data, copies = Dataset.load(folder), folder / AUGMENT / "jittered"
-    rgb = np.vstack([data.images, np.load(copies / "images.npy")])
-    labels = torch.tensor(np.concatenate([data.labels, np.load(copies / "labels.npy")]))
+def plain_study(project: Project) -> list[float]:
+    data = Dataset.load(project.folder)
+    copies = jittered_copies(data, project.params["augment"], 0)
+    rgb = np.vstack([data.images, copies.images(data.size)])
+    labels = torch.tensor(np.concatenate([data.labels, copies.labels]))
     train, accuracies = np.concatenate([data.train, np.arange(len(data.images), len(rgb))]), []
 
     def standard(values: np.ndarray, share: float = 1) -> np.ndarray:
@@ -69,17 +72,14 @@ def plain_study(folder: Path) -> list[float]:
 
 def main(source: str, scratch: str) -> None:
     project = Project(Path(scratch), data__source=str(Path(source).resolve()), models=["logreg", "mlp"])
+    project.set(logreg__method="recipe", logreg__lr=1e-3, mlp__method="recipe", mlp__lr=1e-3)
     shared = project.prepare()
-    stages = [
-        *(f"extract {feature}" for feature in references.FEATURES),
-        "reduce",
-        "train logreg",
-        "train mlp",
-    ]
-    ours = project.run(*(f"{stage} {color}" for color in ("rgb", "gray") for stage in stages))
+    ours = project.run(
+        *(f"train {model} {color}" for color in ("rgb", "gray") for model in ("logreg", "mlp"))
+    )
     summaries = map(read_json, project.folder.glob("data/models/*/summary.json"))
     mine, plain = [variant["test_accuracy"] for summary in summaries for variant in summary["variants"]], []
-    theirs = seconds(lambda: plain.extend(plain_study(project.folder)))
+    theirs = seconds(lambda: plain.extend(plain_study(project)))
     print(f"{shared + ours:.0f} s against {shared + theirs:.0f} s")
     print(f"mean test accuracy {np.mean(mine):.1%} against {np.mean(plain):.1%}")
 

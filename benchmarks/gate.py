@@ -10,23 +10,19 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import Project
-from roadsigns.core.dataset import MODELS, SPLIT, TRAIN, Dataset
+from roadsigns.core.dataset import TRAIN, Dataset
 from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import MODELS, SPLIT
 from roadsigns.core.scores import log_softmax
-from roadsigns.review.gate import Outcomes, judge
-from roadsigns.review.params import Params
+from roadsigns.evaluate.gate import Outcomes, judge
+from roadsigns.evaluate.params import Params
 
 
 def outcomes(project: Project, name: str) -> dict[str, Outcomes]:
     """Train every model, unless an earlier call left its logits under this name."""
     params, kept = ParamsFile(project.folder / "params.yaml"), project.folder / f"{name}.npz"
     if not kept.exists():
-        project.run("plan", "augment")
-        for color in params.colors():
-            features = [f"extract {feature} {color}" for feature in project.params["extract"]]
-            project.run(
-                *features, f"reduce {color}", *(f"train {model} {color}" for model in params.models())
-            )
+        project.run(*(f"train {model} {color}" for color in params.colors() for model in params.models()))
         np.savez(
             kept, **{run: np.load(project.folder / MODELS / run / "val_logits.npy") for run in params.runs()}
         )
@@ -54,9 +50,10 @@ def main(scratch: str, seeds: str, *colors: str) -> None:
         ]
 
     runs, models = [outcomes(project, "seed0")], project.params["models"]
+    usual_lr = project.params["cnn"]["lr"]
     project.set(cnn__lr=1e-7, models=["cnn"])
     print("cnn.lr=1e-7:", alarms(runs[0], outcomes(project, "lr"))[:1], flush=True)
-    project.set(cnn__lr=1e-3, models=models, augment__flip="blind")
+    project.set(cnn__lr=usual_lr, models=models, augment__flip="blind")
     print("blind flip:", alarms(runs[0], outcomes(project, "flip")), flush=True)
     project.set(augment__flip="label-aware")
     rows, rng = np.array(data.rows), np.random.default_rng(0)

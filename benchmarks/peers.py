@@ -17,11 +17,12 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
+from roadsigns.augment import distortions
+from roadsigns.augment.affine import draw_transforms
 from roadsigns.core.dataset import Dataset
+from roadsigns.core.device import mixed_precision
+from roadsigns.core.planes import as_planes, warp
 from roadsigns.core.store import read_csv, write_csv
-from roadsigns.training import distortions
-from roadsigns.training.device import mixed_precision
-from roadsigns.training.network import as_planes, warp
 
 TRIAL_UNITS, UNITS, CHECKS = 0.5, 10, 10
 Classify = Callable[[np.ndarray], torch.Tensor]
@@ -38,8 +39,10 @@ def resnet(data: Dataset, folder: Path, budget: float, report: Report, size: int
     optimizer = torch.optim.AdamW(model.parameters(), lr, fused=True)
 
     def logits(images: np.ndarray, change: float = 0) -> torch.Tensor:
-        views = distortions.random_views(len(images), 12 * change, 0.12 * change, 0.06 * change, 0.1 * change)
-        planes = warp(as_planes(torch.from_numpy(images)), views, size)
+        transforms = draw_transforms(
+            len(images), np.random.default_rng(), *change * np.array([12, 0.12, 0.06, 0.05])
+        )
+        planes = warp(as_planes(torch.from_numpy(images)), torch.from_numpy(transforms), size)
         planes = (planes * (0.4 * change * distortions.uniform(len(images), 1, 1, 1)).exp() - 115) / 58
         with mixed_precision():
             return model.train(bool(change))(planes.contiguous(memory_format=torch.channels_last)).float()

@@ -8,8 +8,8 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.common import ROOT
+from roadsigns.core.drawing import BLUE, panels, save
 from roadsigns.core.store import read_csv
-from roadsigns.drawing import BLUE, panels, save
 
 
 def main() -> None:

@@ -30,13 +30,11 @@ def main(scratch: str) -> None:
         project = Project(
             Path(scratch, str(count)),
             data__source=str(source),
-            models=["logreg", "lenet", "signnet"],
+            models=["signnet"],
             colors=["rgb"],
         )
         project.set(signnet__steps=int(0.72 * count) // 192)  # one epoch of the training split
-        project.run("plan")
-        (project.folder / "data/reduce/rgb/signnet").mkdir(parents=True, exist_ok=True)
-        stages = ["ingest", "split", "augment", "extract hog rgb", "train signnet rgb"]
+        stages = ["plan", "ingest", "split", "train signnet rgb"]
         steps = {stage: f"stages.{stage}".split() for stage in stages}
         steps |= {command: ["roadsigns", command, str(source)] for command in ("audit", "predict")}
         for name, words in steps.items():

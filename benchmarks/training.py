@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.common import Project, unit
 from roadsigns.core.store import read_csv, write_csv
-from roadsigns.models.signnet import PROFILES
+from roadsigns.models.signnet.params import PROFILES
 
 
 def main(source: str, scratch: str, *jobs: str) -> None:
@@ -26,9 +26,7 @@ def main(source: str, scratch: str, *jobs: str) -> None:
         project.set(signnet__profile=name if name in PROFILES else "quick", signnet__steps=steps)
         for seed in range(int(seeds)):
             project.set(seed=seed)
-            augmenting = project.run("augment", "reduce rgb") if model == "lenet" else 0
-            (project.folder / "data/reduce/rgb" / model).mkdir(parents=True, exist_ok=True)
-            time = augmenting + project.run(f"train {model} rgb")
+            time = project.run(f"train {model} rgb")
             row = {"name": name, "seed": seed, "seconds": round(time, 1), "units": round(time / one_unit, 2)}
             rows.append(row | project.metrics(f"{model}-rgb"))
             print(rows[-1], f"{project.peak_gigabytes:.1f} GB", flush=True)

@@ -10,7 +10,8 @@ import numpy as np
 
 from benchmarks.common import Project
 from roadsigns import Classifier
-from roadsigns.core.dataset import INGEST, LEFT_OUT, SPLIT, Dataset
+from roadsigns.core.dataset import LEFT_OUT, Dataset
+from roadsigns.core.paths import INGEST, SPLIT
 from roadsigns.core.store import write_json
 
 
@@ -19,7 +20,7 @@ def main(source: str, scratch: str) -> None:
     project = Project(
         Path(scratch), data__source=source, models=["signnet"], colors=["rgb"], signnet__profile="quick"
     )
-    project.run("plan", "ingest", "split")
+    project.prepare()
     data = Dataset.load(project.folder)
     is_known = np.arange(len(data.classes)) % 5 != 4
     unknown = data.images[data.test[~is_known[data.labels[data.test]]]]
@@ -32,7 +33,7 @@ def main(source: str, scratch: str) -> None:
     info = {key: np.array(lists[key])[is_known].tolist() for key in ("classes", "class_ids", "mirror")}
     np.save(project.folder / SPLIT / "rows.npy", rows)
     write_json(project.folder / INGEST / "info.json", data.info | info)
-    project.run("augment", "reduce rgb", "train signnet rgb", "export")
+    project.run("train signnet rgb", "rank", "export")
 
     answers = Classifier(project.folder / "data/export/model.onnx").predict(unknown)
     rejected = np.mean([not answer.accepted for answer in answers])

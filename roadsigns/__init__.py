@@ -1,18 +1,26 @@
 """Train, compare and ship road-sign classifiers."""
 
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # importing `typing` for it would delay the handler of Ctrl-C
 if TYPE_CHECKING:
+    from typing import Any
+
     from roadsigns.core.errors import UserError
-    from roadsigns.predict import Classifier, Prediction
+    from roadsigns.predict.classifier import Classifier, Prediction
+    from roadsigns.standalone.training import train
 
-__all__ = ["Classifier", "Prediction", "UserError"]
+__all__ = ["Classifier", "Prediction", "UserError", "train"]
+_HOMES = {
+    "Classifier": "predict.classifier",
+    "Prediction": "predict.classifier",
+    "UserError": "core.errors",
+    "train": "standalone.training",
+}
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     # On demand, so that `roadsigns --help` and the stages do not load ONNX Runtime.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from roadsigns import predict
+    from importlib import import_module
 
-    return getattr(predict, name)
+    return getattr(import_module(f"roadsigns.{_HOMES[name]}"), name)

@@ -1,3 +1,12 @@
-from roadsigns.cli import app
+from roadsigns.core.errors import exit_at_once_on_interrupt
 
-app(prog_name="roadsigns")
+
+def main() -> None:
+    exit_at_once_on_interrupt()
+    from roadsigns.cli import app
+
+    app(prog_name="roadsigns")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,23 +1,27 @@
-"""The best model by validation, calibrated, as one file."""
+"""The first model of the leaderboard, calibrated, as one file."""
 
-from roadsigns.core.dataset import EXPORT, MODELS, Dataset
-from roadsigns.core.errors import reported
+from roadsigns.core.dataset import Dataset
 from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import EXPORT, EXPORTED_MODEL, METRICS, MODELS
 from roadsigns.core.progress import say
+from roadsigns.core.stage import run_stage
 from roadsigns.core.store import write_json
-from roadsigns.shipping.export import best_by_validation, export
-from roadsigns.shipping.params import Params
+from roadsigns.evaluate.leaderboard import ranked_runs
+from roadsigns.export.params import Params
+from roadsigns.export.ship import export
+
+# Few, so that `dvc metrics show` stays narrow.
+METRICS_SHOWN = ("val_accuracy", "test_accuracy", "test_accepted", "threshold")
 
 
-def main() -> None:
-    params, data = ParamsFile(), Dataset.load()
-    best = best_by_validation([MODELS / run for run in params.runs()], data)
-    model, card = export(best, data, params.get("export", Params))
+def main(params: ParamsFile) -> None:
+    best = ranked_runs()[0]
+    model, card = export(MODELS / best, Dataset.load(), params.get("export", Params))
     write_json(EXPORT / "card.json", card)
-    (EXPORT / "model.onnx").write_bytes(model)
-    say(f"Exported {best.name} to {EXPORT / 'model.onnx'}")
+    EXPORTED_MODEL.write_bytes(model)
+    write_json(METRICS / "export.json", {key: card[key] for key in METRICS_SHOWN})
+    say(f"Exported {best} to {EXPORTED_MODEL}")
 
 
 if __name__ == "__main__":
-    with reported():
-        main()
+    run_stage(main)

@@ -1,18 +1,17 @@
 """Raw files to arrays and a manifest."""
 
-from roadsigns.core.dataset import INGEST
-from roadsigns.core.errors import reported
 from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import INGEST
 from roadsigns.core.progress import say
-from roadsigns.sources.ingest import Params, describe, ingest, refuse_linked_folders
+from roadsigns.core.stage import run_stage
+from roadsigns.ingest.params import Params
+from roadsigns.ingest.store import describe, ingest
 
 
-def main() -> None:
-    params = ParamsFile().get("data", Params)
-    refuse_linked_folders(params.source)
-    say(describe(ingest(params, INGEST)))
+def main(params: ParamsFile) -> None:
+    info = ingest(params.get("data", Params), INGEST)
+    say(describe(info))
 
 
 if __name__ == "__main__":
-    with reported():
-        main()
+    run_stage(main)

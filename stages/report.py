@@ -1,26 +1,31 @@
-"""One page with everything."""
+"""One page with everything, and a few lines that end the run."""
 
-from roadsigns.core.dataset import EXPORT, MODELS, PLOTS, SPLIT, Dataset, read_paths
-from roadsigns.core.errors import reported
+from roadsigns.core.dataset import Dataset, read_paths
 from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import EXPORT, EXPORTED_MODEL, LEADERBOARD, MODELS, PLOTS, SPLIT
+from roadsigns.core.progress import say
+from roadsigns.core.stage import run_stage
 from roadsigns.core.store import read_csv, read_json
-from roadsigns.evaluation.runs import Run
+from roadsigns.evaluate.leaderboard import ranked_runs
+from roadsigns.evaluate.runs import Run
+from roadsigns.export.card import summary
 from roadsigns.report import render
 
 
-def main() -> None:
-    data = Dataset.load()
+def main(_: ParamsFile) -> None:
+    data, card = Dataset.load(), read_json(EXPORT / "card.json")
     page = render(
-        [Run(MODELS / name, data) for name in ParamsFile().runs()],
+        [Run(MODELS / name, data) for name in ranked_runs()],
         PLOTS / "figures",
         paths=read_paths(),
+        variants=list(read_csv(LEADERBOARD)),
         findings=read_json(SPLIT / "findings.json"),
-        card=read_json(EXPORT / "card.json"),
+        card=card,
         robustness=list(read_csv(PLOTS / "robustness.csv")),
     )
     (PLOTS / "report.html").write_text(page, encoding="utf-8", newline="\n")
+    say(f"\n{summary(card)}\nModel:  {EXPORTED_MODEL}\nReport: {PLOTS / 'report.html'}\n")
 
 
 if __name__ == "__main__":
-    with reported():
-        main()
+    run_stage(main)

@@ -1,23 +1,22 @@
 """Training, validation and test images, with each physical sign on one side."""
 
-from roadsigns.core.dataset import INGEST, SPLIT
-from roadsigns.core.errors import reported
 from roadsigns.core.params import ParamsFile, Seed
-from roadsigns.core.progress import say
-from roadsigns.core.store import write_array, write_json
-from roadsigns.splitting.findings import examine
-from roadsigns.splitting.split import Params, describe, split
+from roadsigns.core.paths import INGEST, SPLIT, SPLIT_RECORD
+from roadsigns.core.stage import run_stage
+from roadsigns.core.store import parse_csv, read_csv, write_csv
+from roadsigns.project.commands import committed
+from roadsigns.split.sides import Params
+from roadsigns.split.store import split_images
 
 
-def main() -> None:
-    params = ParamsFile()
-    found = examine(INGEST)
-    rows = split(found, params.get("split", Params), params.get("data.seed", Seed))
-    write_array(SPLIT / "rows.npy", [rows])
-    write_json(SPLIT / "findings.json", found.summary())
-    say(describe(rows, found.classes))
+def main(params: ParamsFile) -> None:
+    # The committed record goes first, so that an experiment on other data cannot make it forget.
+    earlier = [list(parse_csv((committed(SPLIT_RECORD) or "").splitlines(keepends=True)))]
+    if SPLIT_RECORD.exists():
+        earlier.append(list(read_csv(SPLIT_RECORD)))
+    record = split_images(INGEST, params.get("split", Params), params.get("data.seed", Seed), SPLIT, earlier)
+    write_csv(SPLIT_RECORD, record)
 
 
 if __name__ == "__main__":
-    with reported():
-        main()
+    run_stage(main)

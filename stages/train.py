@@ -1,37 +1,26 @@
-"""One model in one colour."""
+"""One model in one colour, with the augmentation and the features that it needs."""
 
-import sys
-from pathlib import Path
-
-import roadsigns
-from roadsigns.core.dataset import AUGMENT, INGEST, METRICS, MODELS, REDUCE, SPLIT, Dataset
-from roadsigns.core.errors import reported
-from roadsigns.core.params import ParamsFile, Seed
+from roadsigns.core.dataset import Dataset
+from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import CHECKPOINTS, INGEST, METRICS, MODELS, SPLIT
 from roadsigns.core.plugins import load_plugin
 from roadsigns.core.progress import say
+from roadsigns.core.stage import plan_file, run_stage
 from roadsigns.core.store import write_json
-from roadsigns.training import device, outputs
 from roadsigns.training.checkpoints import Checkpoints
-from roadsigns.training.job import Job
+from roadsigns.training.run import train_model
 
 
-def main(model_name: str, color: str) -> None:
-    name, model, params = f"{model_name}-{color}", load_plugin("models", model_name), ParamsFile()
-    settings, seed = params.get(model_name, model.Params), params.get("seed", Seed)
-    augmented, reduced = AUGMENT / "models" / model_name, REDUCE / color / model_name
-
-    modules = [module for key, module in sorted(sys.modules.items()) if key.startswith(roadsigns.__name__)]
-    inputs = [INGEST, SPLIT, augmented, reduced, *(Path(str(module.__file__)) for module in modules)]
-    checkpoints = Checkpoints(Path(".checkpoints", name), f"{seed} {settings!r}", inputs)
-
-    device.prepare(seed)
-    job = Job(name, Dataset.load(), color, seed, augmented, reduced, checkpoints)
-    metrics = outputs.save(job, model.train(job, settings), MODELS / name)
+def main(params: ParamsFile, model: str, color: str) -> None:
+    name = f"{model}-{color}"
+    checkpoints = Checkpoints(CHECKPOINTS / name, [plan_file("train", model), INGEST, SPLIT])
+    metrics = train_model(
+        load_plugin("models", model), color, Dataset.load(), params, MODELS / name, checkpoints
+    )
     write_json(METRICS / f"{name}.json", metrics)
     checkpoints.clear()
     say(f"{name}: validation accuracy {metrics['val_accuracy']:.2%}")
 
 
 if __name__ == "__main__":
-    with reported():
-        main(*sys.argv[1:])
+    run_stage(main)

@@ -11,7 +11,7 @@ from PIL import Image
 from ruamel.yaml import YAML
 
 from roadsigns.core.params import ParamsFile
-from roadsigns.sources import demo
+from roadsigns.ingest import demo
 
 ROOT = Path(__file__).resolve().parents[1]
 DEFAULTS = ParamsFile(ROOT / "params.yaml")
@@ -20,7 +20,6 @@ TINY = {
     "data.size": 32,
     "colors": ["rgb"],
     "logreg.epochs": 30,
-    "logreg.lr": 0.01,
     "logreg.features": ["color", "hog"],
     "mlp.epochs": 3,
     "mlp.features": ["edges", "cooccurrence"],
@@ -40,6 +39,12 @@ os.environ.update(
     GIT_AUTHOR_EMAIL="test@localhost",
     GIT_COMMITTER_EMAIL="test@localhost",
 )
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"small", "full", "clone"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def sign(name, seed=0, size=32):
@@ -75,7 +80,7 @@ class Project:
 
     @classmethod
     def create(cls, folder, source, **params):
-        for name in ("roadsigns", "stages", "demo"):
+        for name in ("roadsigns", "stages"):
             shutil.copytree(ROOT / name, folder / name)
         for name in ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore"):
             shutil.copy(ROOT / name, folder)
@@ -97,6 +102,7 @@ class Project:
         return run(*command, cwd=self.folder, **options)
 
     def stage(self, *words, **options):
+        self.run("python", "-m", "stages.plan")
         return self.run("python", "-m", f"stages.{words[0]}", *words[1:], **options)
 
     def set(self, **params):
@@ -111,9 +117,9 @@ class Project:
         yaml.dump(values, self / "params.yaml")
 
     def repro(self, *targets):
-        """The stages whose commands ran."""
+        """The stages whose commands ran, other than `plan`, which always does."""
         lines = self.run("dvc", "repro", *targets).stdout.splitlines()
-        return {line.split("'")[1] for line in lines if line.startswith("Running stage")}
+        return {line.split("'")[1] for line in lines if line.startswith("Running stage")} - {"plan"}
 
     def commit(self):
         self.run("git", "add", "--all")

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 
 from roadsigns.core.images import to_gray
-from roadsigns.core.kernels import compute_feature
-from roadsigns.reduce import Params, most_variable, reduction, standardisation
+from roadsigns.core.plugins import load_plugin
+from roadsigns.features import extract
+from roadsigns.features.reduce import Params, most_variable, reduction, standardisation
 from tests import references
 from tests.conftest import DEFAULTS, sign
+
+
+def compute_feature(name, *arguments):
+    return extract(load_plugin("features", name), *arguments)
 
 
 def pictures(seed, height, width):
@@ -84,9 +89,9 @@ def test_reduction_equals_scikit_learn_and_sees_only_its_rows():
     rows = np.arange(200)
     values[200:] = 1e6
     statistics = standardisation(values, rows)
-    reduced = reduction(values, rows, statistics, Params(variance_kept=0.3, pca_variance=0.95))
+    columns, components = reduction(values, rows, statistics, Params(variance_kept=0.3, pca_variance=0.95))
     kept = np.sort(values[rows].var(axis=0).argsort()[-12:])
-    assert reduced["kept"].tolist() == kept.tolist()
+    assert columns.tolist() == kept.tolist()
     expected = PCA(0.95).fit(scale(values[rows].astype(float))[:, kept]).components_.T
-    np.testing.assert_allclose(np.abs(reduced["components"]), np.abs(expected), atol=1e-3)
+    np.testing.assert_allclose(np.abs(components), np.abs(expected), atol=1e-3)
     assert len(most_variable(np.arange(900.0), 0.3)) == 270

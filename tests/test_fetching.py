@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from roadsigns.core.errors import UserError
-from roadsigns.sources import demo, files, gtsrb
+from roadsigns.ingest import archives, demo, gtsrb
 from tests.conftest import run
 
 
@@ -24,7 +24,9 @@ def test_archives_past_the_limits_are_refused_under_a_cap(tmp_path, kind):
     with zipfile.ZipFile(buffer, "w") as archive:
         for index in range(70):
             archive.writestr("../escaped.png" if kind == "outside" and not index else f"a/{index}.png", b"x")
-            archive.filelist[-1].file_size = {"large": 3, "total": 1}.get(kind, 0) * files.MAX_FILE_BYTES or 1
+            archive.filelist[-1].file_size = {"large": 3, "total": 1}.get(
+                kind, 0
+            ) * archives.MAX_FILE_BYTES or 1
     for _ in range(4 if kind == "nested" else 0):
         inner, buffer = buffer, io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:

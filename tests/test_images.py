@@ -2,12 +2,13 @@ import io
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from roadsigns.core.images import ImageError, cut, decode, open_image
-from roadsigns.core.store import read_array, read_csv, write_array, write_csv
+from roadsigns.core.images import ImageError, cut, decode, open_image, upright_box
+from roadsigns.core.store import ArrayWriter, read_array, read_csv, write_csv
 from tests.conftest import save, sign
 
 PIXELS = sign("keep-left")[:, :28]
@@ -81,7 +82,9 @@ def test_formulas_stay_text_in_a_csv_and_read_back_unchanged(tmp_path):
 
 def test_an_array_written_in_parts_equals_the_whole(tmp_path):
     whole = np.arange(36_000, dtype=np.float32).reshape(-1, 3)
-    write_array(tmp_path / "a.npy", [whole[:0], whole[:7], whole[7:]])
+    with ArrayWriter(tmp_path / "a.npy") as writer:
+        for part in (whole[:0], whole[:7], whole[7:]):
+            writer.append(part)
     assert np.array_equal(read_array(tmp_path / "a.npy"), whole)
 
 
@@ -89,3 +92,38 @@ def test_damaged_exif_does_not_cost_the_pixels(tmp_path):
     pixels = sign("danger")
     path = save(pixels, tmp_path / "a.png", exif=b"Exif\0\0II*\0\xff\xff")
     assert np.array_equal(decode(open_image(path)), pixels)
+
+
+def test_negative_numbers_read_back_with_their_sign(tmp_path):
+    write_csv(tmp_path / "t.csv", [{"number": -0.5, "text": "-0.5", "whole": -3}])
+    assert list(read_csv(tmp_path / "t.csv")) == [{"number": "-0.5", "text": "-0.5", "whole": "-3"}]
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF"])
+def test_phone_formats_are_read_upright(kind):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    read = through(Image.fromarray(np.rot90(PIXELS)), kind, exif=exif.tobytes(), quality=95)
+    assert np.abs(read.astype(int) - PIXELS).mean() < 8
+
+
+@pytest.mark.parametrize(("kind", "bits"), [(np.int32, 8), (np.uint16, 12), (np.uint16, 10), (np.int32, 16)])
+def test_few_bits_in_a_wide_file_keep_their_brightness(kind, bits):
+    gray = np.arange(256).reshape(16, 16)
+    assert np.array_equal(through(Image.fromarray((gray << (bits - 8)).astype(kind)), "TIFF")[..., 0], gray)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_16_bit_colour_keeps_its_brightness(suffix, bits):
+    pixels = np.random.default_rng(0).integers(256, size=(9, 7, 3), dtype=np.uint16)
+    content = cv2.imencode(suffix, pixels[..., ::-1] << (bits - 8))[1]
+    assert np.array_equal(decode(open_image(io.BytesIO(content))), pixels)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_box_turns_with_its_photo(orientation):
+    stored, exif = np.zeros((20, 30), np.uint8), Image.Exif()
+    stored[2:7, 4:13], exif[0x0112] = 255, orientation
+    upright = Image.fromarray(through(Image.fromarray(stored), "PNG", exif=exif))
+    assert upright_box((4, 2, 13, 7), (30, 20), orientation) == upright.getbbox()

@@ -8,7 +8,7 @@ import sysconfig
 
 import pytest
 
-from roadsigns.sources import demo
+from roadsigns.ingest import demo
 from tests.conftest import ROOT, TINY, Project, run, save
 
 
@@ -67,25 +67,22 @@ def test_init_trains_exports_and_notices_an_upgrade(clone, signs, tmp_path, orig
     project = Project(tmp_path / "my project")
     run("roadsigns", "init", project.folder, "--data", signs, env=env)
     assert (project / ".github/workflows/review.yml").exists()
-    project.set(**TINY | {"models": ["cnn"], "extract": {"hog": {"orientations": 9, "cell": 8, "block": 2}}})
-    project.set(**{"logreg.features": ["hog"], "mlp.features": ["hog"]})
+    assert not {"roadsigns", "demo", "gtsrb"} & set(os.listdir(project.folder))
+    project.set(**TINY | {"models": ["cnn"]})
     edited = (project / "params.yaml").read_bytes()
     run("roadsigns", "init", project.folder, env=env)
     assert (project / "params.yaml").read_bytes() == edited
-    project.run("dvc", "repro", "export", env=env)
-    photo = signs / "test/give-way/0.png"
-    assert (
-        "cnn-rgb"
-        in project.run("roadsigns", "predict", photo, "--model=data/export/model.onnx", env=env).stderr
+    project.run("dvc", "repro", "evaluate", env=env)
+    code = (
+        "from roadsigns import *\nfor m in None, 'data/export/model.onnx': print(Classifier(m).metadata.name)"
     )
+    assert project.run("python", "-c", code, env=env).stdout.split() == ["signnet-rgb", "cnn-rgb"]
     if origin == "git":
         return
 
     module = packages / "roadsigns/training/outputs.py"
-    module.write_text(
-        module.read_text().replace('"val_loss", "test_accuracy"', '"train_loss", "test_accuracy"')
-    )
+    module.write_text(module.read_text().replace('"test_macro_f1"', '"train_loss"'))
     assert "stale" in project.run("roadsigns", "check", env=env, code=2).stderr
-    output = project.run("dvc", "repro", "export", env=env).stdout
+    output = project.run("dvc", "repro", "train@cnn-rgb", env=env).stdout
     assert "train_loss" in json.loads(project.metrics()["cnn-rgb.json"])
     assert "Running stage 'ingest'" not in output

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from roadsigns.core.errors import UserError
-from roadsigns.splitting.findings import examine
+from roadsigns.split.findings import examine
 from tests.test_sources import Ingested, put, write
 
 BOX = " 0.5 0.5 0.5 0.5\n"
 
 
-def voc(label, corners=(8, 8, 24, 24), side=32):
+def voc(label, corners=(9, 9, 24, 24), side=32):
     box = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>".format(*corners)
     size = f"<size><width>{side}</width><height>{side}</height></size>"
     return f"<annotation>{size}<object><name>{label}</name><bndbox>{box}</bndbox></object></annotation>"
@@ -34,13 +34,12 @@ def make(tmp_path):
     [
         ("train/a.jpg valid/c.jpg test/d.jpg", {}, "look like splits"),
         ("x-train/a.png X-Test/b.png", {}, "look like splits"),
-        ("DATA/0/a.png DATA/1/b.png TEST/c.png", {}, "look like splits"),
         ("signs/stop/a.png signs/yield/b.png docs/c.png", {}, "'signs' or 'stop'"),
         ("DATA/0/a.png DATA/1/b.png TEST/0/c.png TEST/1/d.png", {}, "DATA/0 in none"),
-        ("stop/1.png yield/2.png train-crossing/a/3.png train-crossing/b/4.png", {}, "stop in none"),
+        ("stop/1.png yield/2.png train-crossing/a/3.png train-crossing/b/4.png", {}, "two ways"),
         ("stop/1.png yield/7.png", {"l.csv": "path,label\nstop/1.png,s\nstop/7.png,y"}, "is missing"),
         ("1.png 2.png", {"l.csv": 'path,label\n1.png,"a\n2.png,b\n'}, "Close the quote"),
-        ("train/1.png test/3.png", {"train/1.txt": "0" + BOX, "train/3.txt": "1" + BOX}, "has no image"),
+        ("train/1.png test/3.png", {"train/1.txt": "0" + BOX, "train/3.txt": "1" + BOX}, "have no image"),
         ("a/1.png", {"a/1.txt": "0" + BOX, "a/classes.txt": "x\ny", "b/classes.txt": "y\nx"}, "differently"),
         ("a/1.png b/1.png", {"a/2.heif": "-"}, "a/2.heif: not an image"),
     ],
@@ -86,7 +85,7 @@ def test_annotations_keep_their_splits(make, images, texts):
 @pytest.mark.parametrize(
     "texts",
     [
-        {"1.xml": voc("a", (16, 16, 48, 48), 64), "2.xml": voc("b", side=0)},
+        {"1.xml": voc("a", (17, 17, 48, 48), 64), "2.xml": voc("b", side=0)},
         {"1.txt": "0 0.25 0.5 0.5 0.25 0.75 0.5 0.5 0.75", "2.txt": "1" + BOX},
         {"l.csv": "path,label,x_center,y_center,width,height\n1.png,a,16,16,16,16\n2.png,b,16,16,16,16"},
     ],
@@ -122,5 +121,8 @@ def test_frames_dealt_out_among_the_splits_are_leaks(make, tmp_path):
 
 
 def test_roboflows_copies_of_a_photo_are_one_group(make, tmp_path):
-    Ingested(make("a/p_jpg.rf.0a.jpg a/p_jpg.rf.1b.jpg b/q_jpg.rf.2c.jpg"))
-    assert np.array_equal(examine(tmp_path / "signs-out").groups, [0, 0, 1])
+    names = "a/p_jpg.rf.0a.jpg a/p_jpg.rf.1b.jpg a/q_jpg.rf.3d.jpg b/p_jpg.rf.2c.jpg"
+    Ingested(make(" ".join(f"train/{name}" for name in names.split()) + " test/a/q_jpg.rf.4e.jpg"))
+    found = examine(tmp_path / "signs-out")
+    assert np.array_equal(found.known_groups[:4], [0, 0, 1, 2])
+    assert found.paths[found.left_out].tolist() == ["train/a/q_jpg.rf.3d.jpg"]

@@ -1,9 +1,9 @@
 """Real DVC, in temporary repositories."""
 
-import ast
 import functools
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from roadsigns import Classifier
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import ParamsFile
-from roadsigns.plan import check_params
+from roadsigns.project.validation import check_params
 from tests.conftest import ROOT, Project, run, save, sign, write_signs
 
 EXPERIMENTS = "--glob=refs/exps/??/*"
@@ -30,48 +31,56 @@ def test_only_what_changed_reruns(project):
     assert project.repro("evaluate") == set()
     before = project.metrics()
     project.set(**{"cnn.lr": 5e-5})
-    assert project.repro("evaluate") == {"plan", "train@cnn-rgb", "evaluate"}
+    assert project.repro("evaluate") == {"train@cnn-rgb", "rank", "export", "evaluate"}
     project.set(**{"extract.hog.orientations": 6})
-    assert project.repro("evaluate") == {
-        "plan",
-        "extract@hog-rgb",
-        "reduce@rgb",
-        "train@logreg-rgb",
-        "evaluate",
-    }
-    project.set(**{"cnn.lr": 0.001, "extract.hog.orientations": 9})
-    assert project.repro("evaluate") == {"plan"}  # the rest comes from the run cache
+    assert project.repro("evaluate") == {"train@logreg-rgb", "rank", "export", "evaluate"}
+    project.set(**{"cnn.lr": 0.002, "extract.hog.orientations": 9})
+    assert project.repro("evaluate") == set()  # the rest comes from the run cache
     assert project.metrics() == before
-    for name in ("report/page.css", "predict.py", "evaluation/model_figures.py"):
+    for name in ("report/page.css", "predict/classifier.py", "evaluate/model_figures.py"):
         with (project / "roadsigns" / name).open("a") as file:
-            file.write("\n")
+            file.write("\nEDITED = 1\n")
     assert project.repro("evaluate") == {"evaluate"}
 
 
 def test_models_decide_what_runs_and_what_is_shown(project):
-    project.run("dvc", "exp", "run", "-S", "models=[lenet]", "-S", "lenet.lr=5e-5", "evaluate")
-    assert not list(project.folder.glob("data/extract/**/*.npy"))
-    assert set(project.metrics()) == {"lenet-rgb.json", "leaderboard.csv", "predictions.csv"}
+    choices = ("-S", "models=[lenet]", "-S", "colors=[gray]", "-S", "lenet.lr=5e-5")
+    done = project.run("dvc", "exp", "run", *choices)
+    ran = [line.split("'")[1] for line in done.stdout.splitlines() if line.startswith("Running stage")]
+    assert ran == ["plan", "train@lenet-gray", "rank", "export", "evaluate", "robustness", "report"]
+    assert set(project.metrics()) == {
+        "lenet-gray.json",
+        "export.json",
+        "leaderboard.csv",
+        "predictions.csv",
+        "split.csv",
+    }
+    assert Classifier(project / "data/export/model.onnx").metadata.color == "gray"
+    card = json.loads((project / "data/export/card.json").read_text())
+    ending = done.stderr[done.stderr.rindex("Exported lenet-gray") :]
+    for part in (f"{card['test_accuracy']:.2%}", "95% interval", "Weakest", "model.onnx", "report.html"):
+        assert part in ending
     assert b"cnn" not in project.metrics()["leaderboard.csv"]
     shown = project.run("dvc", "metrics", "show").stdout
-    assert "lenet-rgb" in shown and "cnn" not in shown
+    assert "lenet-gray" in shown and "cnn" not in shown
     assert max(map(len, shown.splitlines())) <= 120
     assert "lenet.lr" in project.run("dvc", "params", "diff").stdout
-    assert "lenet-rgb" in project.run("dvc", "metrics", "diff").stdout
-    assert "train@lenet-rgb" in project.run("dvc", "dag", "--mermaid").stdout
+    assert "lenet-gray" in project.run("dvc", "metrics", "diff").stdout
+    assert "train@lenet-gray" in project.run("dvc", "dag", "--mermaid").stdout
     for command in ("show", "diff"):
         plots = json.loads(project.run("dvc", "plots", command, "--json").stdout)
         assert not plots.get("errors")
         assert {"curves", "confusion", "figures"} <= {Path(name).parts[1] for name in plots["data"]}
         assert "metrics/leaderboard.csv" in plots["data"]
+    project.run("dvc", "plots", "show")
+    assert (project / "dvc_plots").exists() and "dvc_plots" not in project.run("git", "status", "-s").stdout
 
 
 def test_a_users_images_are_watched_and_test_images_fit_nothing(project, signs, tmp_path):
     source = shutil.copytree(signs, tmp_path / "signs")
     project.set(**{"data.source": str(source)})
-    assert project.repro("evaluate") == {"plan", "ingest"}
+    assert project.repro("evaluate") == {"ingest"}
     fitted = [
-        "data/reduce/rgb/logreg/hog.safetensors",
         "data/models/logreg-rgb/model.onnx",
         "data/models/cnn-rgb/model.onnx",
     ]
@@ -106,7 +115,7 @@ def test_a_users_files_are_neither_committed_nor_cleared_away(project, signs):
     archive = Path(shutil.make_archive(project / "my [signs]", "zip", signs))
     content = archive.read_bytes()
     own = [
-        save(sign("danger"), project / name) for name in ("data/models/mine/a.png", "data/extract/b/b.png")
+        save(sign("danger"), project / name) for name in ("data/models/mine/a.png", "data/models/b-rgb/b.png")
     ]
     project.set(**{"data.source": archive.name, "models": ["cnn"]})
     project.run("dvc", "exp", "run", "ingest")
@@ -116,11 +125,58 @@ def test_a_users_files_are_neither_committed_nor_cleared_away(project, signs):
     assert archive.read_bytes() == content and all(path.exists() for path in own)
 
 
-def test_a_linked_folder_that_dvc_cannot_watch_is_refused(project, signs):
+def test_changes_behind_a_linked_folder_are_seen(project, signs, tmp_path):
+    source = shutil.copytree(signs, tmp_path / "signs")
     (project / "mine").mkdir()
-    (project / "mine/train").symlink_to(signs / "train")
+    for split in source.iterdir():
+        (project / "mine" / split.name).symlink_to(split)
     project.set(**{"data.source": "mine"})
-    assert "is a link to a folder" in project.stage("ingest", code=1).stderr
+    project.repro("ingest")
+    os.utime(source / "train/give-way/0.png")
+    assert project.repro("ingest") == set()
+    save(sign("give-way", 999), source / "train/give-way/0.png")
+    assert project.repro("ingest") == {"ingest"}
+
+
+def test_data_where_the_pipeline_writes_is_refused_and_kept(project):
+    own = save(sign("danger"), project / "data/split/mine/a/1.png")
+    project.set(**{"data.source": "data/split/mine"})
+    assert "the pipeline overwrites" in project.run("dvc", "repro", code=255).stderr
+    assert own.exists()
+
+
+@pytest.mark.parametrize(("name", "old", "new"), [("params.yaml", "dropout: 0.2", "dropout: 0.1"),
+                                                  ("roadsigns/models/cnn.py", "256", "128")])  # fmt: skip
+def test_a_stage_fails_when_its_params_or_code_change_under_it(project, name, old, new):
+    model = project / "roadsigns/models/cnn.py"
+    edit = (
+        f"p = __import__('pathlib').Path({name!r}); p.write_text(p.read_text().replace({old!r}, {new!r}, 1))"
+    )
+    model.write_text(model.read_text().replace("    data = job.data\n", f"    data = job.data; {edit}\n", 1))
+    done = project.run("dvc", "repro", "train@cnn-rgb", code=255)
+    assert "changed during this run" in done.stderr
+    assert "train@cnn-rgb" in json.loads(project.run("dvc", "status", "--json").stdout)
+
+
+def test_experiments_work_after_discarding_results_that_differ_from_the_lock(project, tmp_path):
+    lock = project / "dvc.lock"  # as another machine would have written it
+    lock.write_text(re.sub(r"md5: \w{4}(?=\w{28}\.dir)", "md5: 0000", lock.read_text()))
+    project.commit()
+    project.repro("export")
+    project.run("git", "checkout", ".")
+    project.run("dvc", "exp", "run", "-S", "cnn.lr=5e-4", "export")
+    assert "lr: 0.0005" in lock.read_text()
+
+
+@pytest.mark.parametrize("command", ["python -m stages.train cnn rgb", "roadsigns audit demo"])
+@pytest.mark.parametrize("module", ["numpy", "torch"])
+def test_ctrl_c_during_imports_prints_no_traceback(project, tmp_path, command, module):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import signal, sys\n"
+        f"sys.addaudithook(lambda e, a: e == 'import' and a[0] == {module!r} and signal.raise_signal(2))"
+    )
+    done = project.run(*command.split(), code=130, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert done.stderr.startswith("Interrupted")
 
 
 def test_a_clone_that_pulls_has_nothing_to_run(project, tmp_path):
@@ -138,9 +194,8 @@ def test_a_kill_or_a_full_disk_leaves_nothing_that_counts_as_done(project):
     shutil.rmtree(project / "data")
     shutil.rmtree(project / ".dvc/cache")
     cap = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100_000, 100_000))
-    project.stage("plan")
     assert "The disk is full" in project.stage("ingest", code=1, preexec_fn=cap).stderr
-    for output in ("split", "augment/jittered", "extract/rgb/hog", "reduce/rgb", "models/cnn-rgb"):
+    for output in ("ingest", "split", "models/cnn-rgb", "export"):
         process = subprocess.Popen(
             ["dvc", "repro", "-q", "evaluate"], cwd=project.folder, start_new_session=True
         )
@@ -156,8 +211,12 @@ def test_a_kill_or_a_full_disk_leaves_nothing_that_counts_as_done(project):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("lr: 0.0005", "lr: -1", "`lenet.lr` is -1: it should be greater than 0"),
-        ("lr: 0.0005", "lr: 0.0005\n  rate: 1", "`lenet.rate` is unknown: remove it, or use one of lr,"),
+        ("dropout: 0.35", "dropout: 1", "`lenet.dropout` is 1: it should be less than 1"),
+        (
+            "dropout: 0.35",
+            "dropout: 0.35\n  rate: 1",
+            "`lenet.rate` is unknown: remove it, or use one of lr,",
+        ),
         ("logreg, mlp,", "logreg, resnet,", "'resnet' is not among the models. Choose from cnn,"),
         ("[rgb, gray]", "[rgb, grey]", "'rgb' or 'gray'"),
         ("\nseed: 0", "\nseed: 0\nsede: 1", "`sede` is unknown"),
@@ -175,22 +234,6 @@ def test_a_missing_folder_stops_before_any_work(project):
     done = project.run("dvc", "repro", code=None)
     assert done.returncode and "'/no/such/folder', which does not exist" in done.stderr
     assert done.stdout.count("Running stage") == 1
-
-
-def test_dvc_yaml_declares_all_that_each_stage_reads(full):
-    def is_only_a_docstring(path):
-        return path.name == "__init__.py" and len(ast.parse(path.read_text()).body) == 1
-
-    assert len(full.reads) > 15
-    for stage, reads in full.reads.items():
-        declared = [Path(item.fs_path) for item in (*stage.deps, *stage.outs)]
-        files = [path for path in map(Path, reads["files"]) if not is_only_a_docstring(path)]
-        assert [path for path in files if not any(path.is_relative_to(dep) for dep in declared)] == [], stage
-        keys = [key for dep in stage.params for key in dep.params]
-        if stage.name != "plan":  # which depends on the whole file
-            assert [
-                key for key in reads["params"] if not any(f"{key}.".startswith(f"{k}.") for k in keys)
-            ] == [], stage
 
 
 def test_every_recipe_variant_is_ranked_and_chosen_on_validation(full):

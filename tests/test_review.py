@@ -9,11 +9,14 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
-from roadsigns.evaluation.runs import accuracy_interval
-from roadsigns.review.check import as_markdown
-from roadsigns.review.gate import Outcomes, judge
-from roadsigns.review.params import Params
-from tests.conftest import DEFAULTS, ROOT, run
+from roadsigns.cli.check import as_markdown
+from roadsigns.core.scores import accuracy_interval
+from roadsigns.core.store import read_csv
+from roadsigns.evaluate.gate import Outcomes, judge
+from roadsigns.evaluate.params import Params
+from roadsigns.evaluate.ranking import ranked, tie_breaks
+from roadsigns.project.check import Review
+from tests.conftest import DEFAULTS, ROOT, run, save, sign, write_signs
 
 CHECK = DEFAULTS.get("check", Params)
 CLASSES = np.arange(3000) // 30 % 50
@@ -39,9 +42,37 @@ def test_a_collapsed_class_a_floor_and_lost_certainty_are_regressions():
     assert problems([], probability=0.7) == ["the true class's mean probability fell from 1.00 to 0.70"]
 
 
+@pytest.mark.parametrize(("model", "count"), [("m-rgb", 25), ("export", 25), ("m-rgb", 100)])
+def test_the_detectable_drop_is_the_smallest_that_fails(model, count):
+    def verdict(wrong):
+        old, new = (Outcomes((np.arange(count) >= n) * 1.0, np.ones(count)) for n in (0, wrong))
+        return judge(model, old, new, np.arange(count), np.arange(count), CHECK)
+
+    wrong = round(verdict(0).detectable_drop * count)
+    assert wrong > 3 and verdict(wrong).problems and not verdict(wrong - 1).problems
+
+
+def test_ties_are_broken_by_spoiled_images_and_then_by_loss():
+    keys = ("val_accuracy", "val_spoiled_accuracy", "val_loss")
+    rows = [
+        dict(zip(keys, row, strict=True))
+        for row in [(1, 0.9, 0.5), (1, 0.8, 0.1), (1, 0.8, 0.2), (0.9, 1, 0)]
+    ]
+    assert ranked(rows[::-1]) == rows
+    assert tie_breaks(rows) == ["val_spoiled_accuracy", "val_loss", "", ""]
+
+
+def test_the_workflow_says_what_to_change_for_a_local_install(tmp_path):
+    steps = {step.get("name"): step for step in YAML(typ="safe").load(WORKFLOW)["jobs"]["check"]["steps"]}
+    (tmp_path / "requirements.txt").write_text("roadsigns[train] @ git+file:///home/me/roadsigns@abc\n")
+    assert "commit a wheel" in run("bash", "-ec", steps["Install"]["run"], cwd=tmp_path, code=1).stdout
+
+
 def test_markdown_keeps_a_class_name_as_text():
     old, new = Outcomes(np.ones(9), np.ones(9)), Outcomes(np.zeros(9), np.zeros(9))
-    text = as_markdown([judge("m", old, new, np.array(["<b>[x](y)"] * 9), np.arange(9), CHECK)])
+    text = as_markdown(
+        Review([judge("m", old, new, np.array(["<b>[x](y)"] * 9), np.arange(9), CHECK)], [], {})
+    )
     assert r"class \<b\>\[x\](y) fell" in text
 
 
@@ -71,11 +102,41 @@ def test_check_says_why_it_cannot_judge(project):
     project.set(**{"cnn.lr": 0.1})
     assert "stale" in refusal()
     project.run("git", "checkout", "params.yaml")
-    table = project / "metrics/predictions.csv"
-    table.write_text(table.read_text().replace("val/give-way/0.png", "val/give-way/other.png"))
+    (project / "data/export/model.onnx").unlink()
+    assert "model.onnx is missing" in refusal()
+
+
+def test_a_change_of_data_is_judged_on_what_neither_side_trained_on(project, tmp_path):
+    source = write_signs(tmp_path / "signs", [("", 40)])
+    project.set(**{"data.source": str(source), "models": ["logreg"]})
+    project.repro("evaluate")
+    assert "differs too much" in project.run("roadsigns", "check", code=2).stderr
     project.commit()
-    project.run("git", "checkout", "HEAD~", "metrics")
-    assert "The data differs" in refusal()
+    trained = [row["path"] for row in read_csv(project / "data/split/parts.csv") if row["part"] == "train"]
+    (source / trained[0]).unlink()
+    (source / trained[1]).rename(source / "speed-50/moved.png")
+    (source / trained[2]).rename(source / "give-way/renamed.png")
+    for index in range(30):
+        save(sign("keep-left", 500 + index), source / f"keep-left/new {index}.png")
+    assert "stale" in project.run("roadsigns", "check", code=2).stderr
+    project.repro("evaluate")
+    text = project.run("roadsigns", "check").stdout
+    assert "Judged on 20 val images" in text and "Images added: 30" in text
+    assert f"Images removed: 1\n- {trained[0]}\n" in text
+    assert "Images relabelled: 1\n- speed-50/moved.png: give-way to speed-50\n" in text
+
+
+def test_the_export_is_judged_whichever_model_it_is(project):
+    def verdict(code, **params):
+        project.run("git", "checkout", "params.yaml")
+        project.set(**params)
+        project.repro("evaluate")
+        return project.run("roadsigns", "check", code=code).stdout
+
+    assert "export: val_accuracy fell" in verdict(1, models=["lenet"])
+    assert "export: the accepted share fell" in verdict(1, **{"export.accept_share": 0.02})
+    assert "mlp-rgb: it has a floor, but is not trained" in verdict(1, **{"check.floors": {"mlp-rgb": 0.5}})
+    assert "looser than at HEAD: z from 3.0 to 9.0" in verdict(0, **{"check.z": 9})
 
 
 def test_the_workflow_fails_a_regression_and_writes_the_summary(project, tmp_path):
@@ -83,7 +144,7 @@ def test_the_workflow_fails_a_regression_and_writes_the_summary(project, tmp_pat
     project.run("git", "update-ref", "refs/remotes/origin/main", "HEAD")
     project.set(**{"logreg.lr": 1e-7})
     env = os.environ | {"BASE": "origin/main", "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
-    for name, code in [("Reproduce", 0), ("Check against the base branch", 1)]:
+    for name, code in [("Pull", 0), ("Reproduce", 0), ("Check against the base branch", 1)]:
         project.run("bash", "-eo", "pipefail", "-c", steps[name]["run"], env=env, code=code)
     summary = (tmp_path / "summary").read_text()
     assert "- logreg-rgb: val_accuracy fell" in summary and "- cnn-rgb" not in summary
@@ -96,7 +157,10 @@ def test_the_workflow_passes_actionlint():
 
 def test_a_sweep_ranks_survives_a_failure_and_resumes(project):
     command = (*SWEEP, "-S", "cnn.lr=1e-3,-1", "--seeds", "2")
+    abandoned = project / ".dvc/tmp/exps/standalone/tmpkilled"
+    abandoned.mkdir(parents=True)
     done = project.run(*command, code=1)
+    assert not abandoned.exists()
     [row] = json.loads(done.stdout)
     assert (row["setting"], row["model"], row["seeds"]) == ("models=[cnn] cnn.lr=1e-3", "cnn-rgb", 2)
     assert done.stderr.count("should be greater than 0") == 2
@@ -117,7 +181,7 @@ def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_p
     project.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
     project.commit()
     project.run("dvc", "push")
-    project.set(**{"cnn.dropout": 0.2})  # an uncommitted change travels too
+    project.set(**{"cnn.dropout": 0.3})  # an uncommitted change travels too
     local = project.copy(tmp_path / "local")
     command = (*SWEEP, "-S", "cnn.lr=1e-3,1e-2")
     processes = []

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 
@@ -10,14 +11,15 @@ import pytest
 from PIL import Image
 
 from roadsigns import Classifier, UserError
-from roadsigns.calibration import calibration_error, fit_temperature
 from roadsigns.core.dataset import Dataset, read_paths
 from roadsigns.core.scores import log_softmax
-from roadsigns.core.store import read_array, read_json
-from roadsigns.predict import READY_MODEL
-from roadsigns.shipping.export import export
-from roadsigns.shipping.params import Params
-from roadsigns.sources import demo
+from roadsigns.core.store import read_array, read_csv, read_json
+from roadsigns.evaluate.calibration import calibration_error, fit_temperature
+from roadsigns.export.params import Params
+from roadsigns.export.ship import export
+from roadsigns.export.threshold import fit_threshold
+from roadsigns.ingest import demo
+from roadsigns.predict.classifier import READY_MODEL
 from tests.conftest import ROOT, run, save, sign
 
 # Drawn by our own code, so the ready model has seen nothing like them.
@@ -60,7 +62,10 @@ def test_the_export_is_best_on_validation_and_knows_what_is_no_sign(full):
         json.loads(text)["val_accuracy"] for name, text in full.metrics().items() if name.endswith(".json")
     )
     card = read_json(full / "data/export/card.json")
-    assert json.loads(full.metrics()[f"{card['model']}.json"])["val_accuracy"] == best
+    assert json.loads(full.metrics()["export.json"])["val_accuracy"] == card["val_accuracy"] == best
+    first, *rest = read_csv(full / "metrics/leaderboard.csv")
+    assert (f"{first['model']}-{first['color']}", first["shipped"]) == (card["model"], "True")
+    assert {row["shipped"] for row in rest} == {"False"}
     others = [np.full((40, 40, 3), level, np.uint8) for level in (0, 128, 255)]
     others += list(np.random.default_rng(0).integers(256, size=(5, 40, 40, 3), dtype=np.uint8))
     assert not any(p.accepted for p in Classifier(full / "data/export/model.onnx").predict(others))
@@ -179,7 +184,104 @@ def test_the_documented_lines_run_with_onnx_runtime_alone(tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/prediction.md").read_text(), re.DOTALL)
     shutil.copy(READY_MODEL, tmp_path / "model.onnx")
     save(sign("give-way", 1, 90), tmp_path / "photo.jpg")
-    assert len(blocks) == 2
+    assert len(blocks) == 3
     for block in blocks:
         unused = "import sys; assert not {'torch', 'dvc', 'numba'} & set(sys.modules)"
         assert "give way" in run("python", "-c", block + unused, cwd=tmp_path).stdout
+
+
+def test_the_threshold_follows_many_signs_and_is_steady_on_few():
+    def threshold(confidences, share=0.98):
+        probabilities = np.column_stack([confidences, np.zeros((len(confidences), 19))])
+        return fit_threshold(probabilities, np.arange(len(confidences)), share)
+
+    assert threshold(np.linspace(0.9, 1, 50_000)) == pytest.approx(0.902, abs=0.002)
+    unlucky, lucky = (threshold(np.array([low] * 3 + [0.999] * 97)) for low in (0.75, 0.94))
+    assert 0 < lucky - unlucky < 0.07
+    assert threshold(np.full(1000, 0.1)) == pytest.approx(0.525, abs=1e-5)
+    assert threshold(np.linspace(0.9, 0.999, 100), share=0.02) > 0.99
+
+
+def test_a_damaged_model_is_refused(full, tmp_path):
+    content = bytearray((full / "data/export/model.onnx").read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / "flipped.onnx").write_bytes(content)
+    model = onnx.load(ROOT / "tests/fixtures/format-1-network.onnx")  # which has no checksum
+    weights = next(tensor for tensor in model.graph.initializer if tensor.name == "head.weight")
+    weights.raw_data = b"\xff" * len(weights.raw_data)
+    onnx.save(model, tmp_path / "nan.onnx")
+    for name in ("flipped", "nan"):
+        done = run(
+            "roadsigns",
+            "predict",
+            ROOT / "tests/fixtures/keep-left.png",
+            "--model",
+            tmp_path / f"{name}.onnx",
+            code=1,
+        )
+        assert "is damaged" in done.stderr and "nan" not in done.stdout.lower()
+
+
+def test_a_stream_reads_each_image_before_the_next_is_made(ready, tmp_path):
+    drawings = [sign(name, 1, 64) for name in OFFICIAL] * 20
+    expected = list(OFFICIAL.values()) * 20
+
+    def camera():
+        frame, box = np.empty((64, 64, 3), np.uint8), [0, 0, 64, 64]
+        for drawing in drawings:
+            frame[:] = drawing[..., ::-1]
+            yield frame, box
+
+    def files():
+        for drawing in drawings:
+            with Image.open(save(drawing, tmp_path / "frame.png")) as image:
+                yield image, None
+
+    assert [answer.class_id for answer in ready.stream(camera(), bgr=True)] == expected
+    assert [answer.class_id for answer in ready.stream(files())] == expected
+    with Image.open(save(np.hstack(drawings), tmp_path / "scene.png")) as scene:
+        boxes = [(scene, (64 * at + 6, 0, 64 * at + 58, 64)) for at in range(120)]
+        assert [answer.class_id for answer in ready.stream(boxes)] == expected
+
+
+def test_what_is_no_photo_or_box_gets_a_message(ready, tmp_path):
+    with Image.open(save(sign("danger"), tmp_path / "a.png")) as closed:
+        pass
+    cases = [(None, None, "NoneType"), (sign("danger"), (1, 2, 3), "four numbers"), (closed, None, "closed"),
+             (sign("danger"), (0, 0, np.nan, 9), "four numbers"), (b"\xff\xd8", None, "bytes")]  # fmt: skip
+    for photo, box, message in cases:
+        with pytest.raises(UserError, match=message):
+            ready.predict(photo, box=box)
+        [result] = ready.stream([(photo, box)])
+        assert isinstance(result, UserError) and message in str(result)
+
+
+def test_sorting_copies_signs_by_class_and_overwrites_nothing(tmp_path):
+    first, second = (
+        save(demo.drawing(name), tmp_path / f"in/{at}/a.png")
+        for at, name in enumerate(["give-way", "no-entry"])
+    )
+    save(np.zeros((40, 40, 3), np.uint8), tmp_path / "in/blank.png")
+    own = save(sign("danger"), tmp_path / "out/give way/a.png").read_bytes()
+    for _ in range(2):
+        run("roadsigns", "predict", tmp_path / "in", "--sort-into", tmp_path / "out")
+    found = {
+        path.relative_to(tmp_path / "out").as_posix(): path.read_bytes() for path in tmp_path.glob("out/*/*")
+    }
+    assert found.pop("_not accepted/blank.png")
+    assert found == {
+        "give way/a.png": own,
+        "give way/a (2).png": first.read_bytes(),
+        "no entry/a (3).png": second.read_bytes(),
+    }
+    assert (
+        "never written to"
+        in run("roadsigns", "predict", tmp_path, "--sort-into", tmp_path / "x", code=1).stderr
+    )
+
+
+def test_csv_is_utf8_in_any_locale(tmp_path):
+    save(demo.drawing("give-way"), tmp_path / "让行.png")
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = run("roadsigns", "predict", ".", "--format=csv", cwd=tmp_path, env=env, encoding="utf-8")
+    assert rows_of(done.stdout)[0]["path"] == "让行.png"

@@ -7,7 +7,8 @@ import pytest
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.store import read_array, read_csv
-from roadsigns.sources.ingest import Params, ingest
+from roadsigns.ingest.params import Params
+from roadsigns.ingest.store import ingest
 from tests.conftest import save, sign
 
 
@@ -131,9 +132,13 @@ def test_a_test_table_joins_training_folders(root):
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("gone.png,a,", "line 3: 'gone.png' is missing"), ("2.png,b,later", "line 3: the split is 'later'"),
-     ("1.png,b,", "labelled 'b' here and 'a'"), ("2.png,b,train,extra", "more cells")],
-)  # fmt: skip
+    [
+        ("gone.png,a,", "line 3: the image 'gone.png' is missing"),
+        ("2.png,b,later", "line 3: the split is 'later'"),
+        ("1.png,b,", "labelled both 'a' and 'b'"),
+        ("2.png,b,train,extra", "more cells"),
+    ],
+)
 def test_bad_rows_are_named(root, row, message):
     put(root, "1.png", "2.png")
     write(root / "labels.csv", f"path,label,split\n1.png,a,\n{row}\n")
@@ -150,7 +155,8 @@ def test_boxes_from_a_table_voc_and_yolo_give_the_same_signs(tmp_path):
     write(tmp_path / "table/boxes.csv", "path,label,xmin,ymin,xmax,ymax\n" + rows)
     corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
     objects = "".join(
-        f"<object><name>{n}</name><bndbox>{corners.format(*b)}</bndbox></object>" for n, b in boxes.items()
+        f"<object><name>{n}</name><bndbox>{corners.format(b[0] + 1, b[1] + 1, *b[2:])}</bndbox></object>"
+        for n, b in boxes.items()
     )
     write(
         tmp_path / "voc/Annotations/p.xml", f"<annotation><filename>old.jpg</filename>{objects}</annotation>"

@@ -7,24 +7,27 @@ import torch
 from torch import nn
 
 from benchmarks import plain
-from roadsigns import augment
+from roadsigns.augment import affine, copies
+from roadsigns.core import device, planes
 from roadsigns.core.dataset import ROW, TEST, TRAIN, VAL, Dataset
 from roadsigns.core.errors import UserError
 from roadsigns.core.plugins import load_plugin
+from roadsigns.core.sampling import ClassSampler, stream
 from roadsigns.core.scores import score
-from roadsigns.core.store import read_array
+from roadsigns.ingest import demo
 from roadsigns.models import cnn, lenet, mlp, signnet
-from roadsigns.sources import demo
-from roadsigns.training import device, layers, network, optimizer
+from roadsigns.models.signnet import layers
+from roadsigns.models.signnet.params import PROFILES
+from roadsigns.training import network, optimizer
 from roadsigns.training.checkpoints import Checkpoints
-from roadsigns.training.job import Job
 from roadsigns.training.loop import Task, fit
+from roadsigns.training.run import make_job
 from roadsigns.training.schedule import Schedule, shuffled_batch
 from tests.conftest import DEFAULTS, sign
 
 NAMES = ["keep-left", "keep-right", "give-way", "speed-30", "speed-80", "curve-left", "curve-right", "danger"]
 MIRROR = [1, 0, 2, -1, -1, 6, 5, 7]
-AUGMENT = DEFAULTS.get("augment", augment.Params)
+AUGMENT = DEFAULTS.get("augment", dict)
 
 
 def dataset(train=30, val=10, test_seed=500, size=32):
@@ -35,12 +38,12 @@ def dataset(train=30, val=10, test_seed=500, size=32):
     return Dataset(images, rows, {"classes": NAMES, "mirror": MIRROR})
 
 
-def trained(name, data, folder, checkpoints=None, color="rgb", **settings):
+def trained(name, data, checkpoints=None, color="rgb", augment=None, **settings):
     model = load_plugin("models", name)
     params = model.Params(**DEFAULTS.get(name, dict) | settings)
-    augment.write(params.needs().augmentation, data, AUGMENT, 0, folder)
+    job = make_job(name, data, color, DEFAULTS, params.needs(), checkpoints)
     torch.manual_seed(0)
-    return model.train(Job(name, data, color, 0, folder, folder, checkpoints), params)[0]
+    return model.train(replace(job, augment=job.augment | (augment or {})), params)[0]
 
 
 def same_weights(first, second):
@@ -88,8 +91,8 @@ def test_our_lenet_computes_what_the_plain_one_does():
 
 
 def test_the_small_map_convolution_equals_torch():
-    layer, planes = layers.convolution(5, 7)[0], torch.randn(3, 5, 4, 4)
-    torch.testing.assert_close(layer(planes), nn.functional.conv2d(planes, layer.weight))
+    layer, maps = layers.convolution(5, 7)[0], torch.randn(3, 5, 4, 4)
+    torch.testing.assert_close(layer(maps), nn.functional.conv2d(maps, layer.weight))
 
 
 def test_mlp_widths_worked_by_hand():
@@ -98,35 +101,53 @@ def test_mlp_widths_worked_by_hand():
 
 
 @pytest.mark.parametrize("flip", ["label-aware", "blind", "none"])
-def test_mirroring_keeps_labels_true_unless_blind(flip, tmp_path):
+def test_mirroring_keeps_labels_true_unless_blind(flip):
     drawings = np.stack([demo.drawing(name)[::2, ::2, :3] for name in NAMES])
     data = Dataset(
         drawings, np.array([(at, at, TRAIN) for at in range(8)], ROW), {"classes": NAMES, "mirror": MIRROR}
     )
-    params = AUGMENT.model_copy(update={"flip": flip, "rotation": 0, "brightness": 0, "copies": 10})
-    augment.write("jittered", data, params, 0, tmp_path)
-    copies, labels = read_array(tmp_path / "images.npy"), read_array(tmp_path / "labels.npy")
-    looks_like = np.abs(copies[:, None].astype(int) - drawings).sum(axis=(2, 3, 4)).argmin(axis=1)
+    made = copies.jittered_copies(
+        data, AUGMENT | {"flip": flip, "rotation": 0, "brightness": 0, "copies": 10}, 0
+    )
+    labels = made.labels
+    looks_like = np.abs(made.images(64)[:, None].astype(int) - drawings).sum(axis=(2, 3, 4)).argmin(axis=1)
     assert np.array_equal(looks_like, labels) == (flip != "blind")
     assert np.array_equal(labels, np.tile(range(8), 10)) == (flip != "label-aware")
 
 
-def test_balancing_fills_every_class_from_training_images_only(tmp_path):
+def test_balancing_fills_every_class_from_training_images_only():
     rows = np.array([(0, 0, TRAIN)] * 7 + [(1, 1, TRAIN)] * 2 + [(1, 2, VAL), (1, 3, TEST)], ROW)
     images = np.array([10] * 7 + [20] * 2 + [99] * 2, np.uint8).reshape(-1, 1, 1, 1) * np.ones(
         (48, 48, 3), np.uint8
     )
-    augment.write(
-        "balanced", Dataset(images, rows, {"classes": ["a", "b"], "mirror": [-1, -1]}), AUGMENT, 0, tmp_path
-    )
-    assert read_array(tmp_path / "labels.npy").tolist() == [1] * 5
-    assert np.array_equal(read_array(tmp_path / "images.npy"), np.full((5, 32, 32, 3), 20))
+    made = copies.balancing_copies(Dataset(images, rows, {"classes": ["a", "b"]}), AUGMENT, 0)
+    assert made.labels.tolist() == [1] * 5
+    assert np.array_equal(made.images(32), np.full((5, 32, 32, 3), 20))
+
+
+def test_rare_classes_are_drawn_as_often_as_the_balance_says():
+    labels = np.repeat([0, 1], [90, 10])
+    for balance, share in [(0, 0.1), (0.5, 0.25), (1, 0.5)]:
+        drawn = ClassSampler(labels, balance).draw(20_000, np.random.default_rng(0))
+        assert labels[drawn].mean() == pytest.approx(share, abs=0.01)
+
+
+def test_random_streams_of_different_purposes_and_steps_differ():
+    draws = [
+        stream(seed, purpose, step).random()
+        for seed in (0, 1)
+        for purpose in ("shuffle", "jitter")
+        for step in (0, 1)
+    ]
+    assert len(set(draws)) == 8 and stream(0, "shuffle").random() == draws[0]
 
 
 def test_the_torch_warp_equals_the_opencv_one():
-    image, view = sign("keep-left"), np.array([[-0.9, 0.2, 0.1], [0.1, 1.1, -0.2]], np.float32)
-    warped = network.warp(network.as_planes(torch.from_numpy(image)[None]), torch.from_numpy(view)[None], 32)
-    assert np.abs(warped[0].permute(1, 2, 0).numpy() - augment.warp(image, view)).max() < 3
+    image, transform = sign("keep-left"), np.array([[-0.9, 0.2, 0.1], [0.1, 1.1, -0.2]], np.float32)
+    warped = planes.warp(
+        planes.as_planes(torch.from_numpy(image)[None]), torch.from_numpy(transform)[None], 32
+    )
+    assert np.abs(warped[0].permute(1, 2, 0).numpy() - affine.warp(image, transform)).max() < 3
 
 
 def test_adam_equals_torch_and_muon_flattens_singular_values():
@@ -187,20 +208,48 @@ def test_scores_equal_scikit_learn():
     assert score(logits, labels) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "settings", "floor"), [("signnet", {"steps": 150, "batch_size": 64}, 0.92), ("kernel", {}, 0.88)]
+    ("name", "settings", "floor"),
+    [
+        ("signnet", {"steps": 150, "batch_size": 64}, 0.92),
+        ("kernel", {}, 0.88),
+        ("cnn", {"epochs": 50}, 0.85),
+        ("lenet", {"epochs": 70}, 0.85),
+        ("cnn", {"method": "recipe", "lr": 0.001, "epochs": 20}, 0.7),
+        ("lenet", {"method": "recipe", "lr": 0.0005, "epochs": 60}, 0.6),
+    ],
 )
-def test_brief_training_reaches_a_floor(name, settings, floor, tmp_path):
+def test_brief_training_reaches_a_floor(name, settings, floor):
     """Half the classes are mirror pairs, so a flip under the wrong label caps accuracy near 75%."""
     data = dataset(size=48)
+    assert score(trained(name, data, **settings).logits["val"], data.labels[data.val])["accuracy"] >= floor
+
+
+def test_logreg_finds_what_scikit_learn_finds():
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
+
+    from tests import references
+
+    data, still = dataset(size=48), {"flip": "none", "rotation": 0, "brightness": 0, "copies": 1}
+    ours = trained("logreg", data, augment=still, features=["hog"], reduced=[], epochs=600)
+    values = np.array([references.hog(image, cell=8) for image in data.images])
+    values = StandardScaler().fit(values[data.train]).transform(values)
+    theirs = LogisticRegression(C=1 / DEFAULTS.get("logreg.weight_decay", float), max_iter=500)
+    theirs.fit(values[data.train], data.labels[data.train])
+    probabilities = torch.from_numpy(ours.logits["val"]).softmax(1).numpy()
     assert (
-        score(trained(name, data, tmp_path, **settings).logits["val"], data.labels[data.val])["accuracy"]
-        >= floor
-    )
+        np.abs(probabilities - theirs.predict_proba(values[data.val])).max() < 0.1
+    )  # ours also shrinks the bias
+
+
+def test_the_kernel_follows_the_rotation_param():
+    assert not same_weights(*(trained("kernel", dataset(6, 2), augment={"rotation": r}) for r in (0, 30)))
 
 
 BRIEF = {
-    "cnn": {"max_steps": 6},
+    "cnn": {"max_steps": 6, "check_every": 1},
     "lenet": {"max_steps": 6, "check_every": 2},
     "kernel": {},
     "signnet": {"steps": 4, "batch_size": 8, "members": 2, "looks": 2},
@@ -208,20 +257,18 @@ BRIEF = {
 
 
 @pytest.mark.parametrize("name", BRIEF)
-def test_other_test_images_change_no_weight(name, tmp_path):
-    first, second = (
-        trained(name, dataset(6, 2, seed), tmp_path, color="gray", **BRIEF[name]) for seed in (500, 600)
-    )
+def test_other_test_images_change_no_weight(name):
+    first, second = (trained(name, dataset(6, 2, seed), color="gray", **BRIEF[name]) for seed in (500, 600))
     assert same_weights(first, second)
     assert not np.array_equal(first.logits["test"], second.logits["test"])
 
 
 @pytest.mark.parametrize("name", BRIEF)
-def test_constant_images_train_without_bfloat16(name, tmp_path, monkeypatch):
+def test_constant_images_train_without_bfloat16(name, monkeypatch):
     for module in (device, optimizer):
         monkeypatch.setattr(module, "FAST_DTYPE", torch.float32)
     data = dataset(2, 1)
-    result = trained(name, replace(data, images=np.full_like(data.images, 7)), tmp_path, **BRIEF[name])
+    result = trained(name, replace(data, images=np.full_like(data.images, 7)), **BRIEF[name])
     assert np.isfinite(result.logits["test"]).all()
 
 
@@ -236,31 +283,34 @@ def test_a_resumed_training_ends_with_the_same_weights(name, tmp_path, capsys):
     data, source = dataset(6, 2), tmp_path / "input"
     source.write_text("one")
     with pytest.raises(KeyboardInterrupt):
-        trained(name, data, tmp_path, Interrupted(tmp_path / "saved", "params", [source], 0), **BRIEF[name])
-    undisturbed = trained(name, data, tmp_path, **BRIEF[name])
-    for settings, content, resumes in [
-        ("other", "one", False),
-        ("params", "two", False),
-        ("params", "one", True),
+        trained(name, data, Interrupted(tmp_path / "saved", [source], 0), **BRIEF[name])
+    undisturbed = trained(name, data, **BRIEF[name])
+    saved = max((tmp_path / "saved").iterdir())
+    whole = saved.read_bytes()
+    damaged = whole[:9000] + b"\xff" * 4000 + whole[13_000:]
+    for content, snapshot, resumes in [
+        ("two", whole, False),
+        ("one", damaged, False),
+        ("one", b"", False),
+        ("one", whole, True),
     ]:
         source.write_text(content)
-        result = trained(
-            name, data, tmp_path, Checkpoints(tmp_path / "saved", settings, [source], 999), **BRIEF[name]
-        )
+        saved.write_bytes(snapshot)
+        result = trained(name, data, Checkpoints(tmp_path / "saved", [source], 999), **BRIEF[name])
         assert ("resuming at step 2" in capsys.readouterr().err) == resumes
         assert same_weights(result, undisturbed)
         assert json.dumps(result.history) == json.dumps(undisturbed.history)
 
 
-def test_a_nan_loss_stops_with_a_message(tmp_path):
+def test_a_nan_loss_stops_with_a_message():
     with pytest.raises(UserError, match="NaN or infinite"):
-        trained("lenet", dataset(6, 2), tmp_path, lr=1e30, **BRIEF["lenet"])
+        trained("lenet", dataset(6, 2), lr=1e30, **BRIEF["lenet"])
 
 
 def test_a_setting_overrides_its_profile_and_steps_follow_the_data():
     params = signnet.Params(**DEFAULTS.get("signnet", dict) | {"profile": "best", "lr": 0.01})
     assert (params.settings(35_000).lr, params.settings(35_000).members) == (
         0.01,
-        signnet.PROFILES["best"].members,
+        PROFILES["best"].members,
     )
     assert params.settings(200).steps < params.settings(35_000).steps < params.settings(400_000).steps

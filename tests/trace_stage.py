@@ -1,5 +1,6 @@
-"""Run a stage, and print the project's modules, files and params that it read."""
+"""Run a stage, and print the project's modules, files and params that it used."""
 
+import inspect
 import json
 import os
 import runpy
@@ -16,24 +17,24 @@ def note_open(event, arguments):
         and isinstance(arguments[0], str | Path)
         and not arguments[2] & (os.O_WRONLY | os.O_RDWR)
     ):
-        files.add(os.path.abspath(arguments[0]))
+        files.add(os.path.relpath(arguments[0]))
 
 
 def main():
     from roadsigns.core.params import ParamsFile
 
-    get = ParamsFile.get
-    ParamsFile.get = lambda self, key, schema: params.add(key) or get(self, key, schema)
+    def get(self, key, schema, original=ParamsFile.get):
+        if all(frame.function != "_as_planned" for frame in inspect.stack(0)):
+            params.add(key)
+        return original(self, key, schema)
+
+    ParamsFile.get = get
     sys.addaudithook(note_open)
     sys.argv = sys.argv[1:]
-    runpy.run_module(sys.argv[0], run_name="__main__")
-    files.update(module.__file__ for name, module in sys.modules.items() if name.startswith("roadsigns"))
-    inside = [Path(file) for file in files if Path(file).is_relative_to(Path.cwd()) and Path(file).is_file()]
-    print(
-        json.dumps(
-            {"files": [str(f) for f in inside if "__pycache__" not in f.parts], "params": list(params)}
-        )
-    )
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    modules = [name for name in sys.modules if name.startswith("roadsigns.")]
+    data = [file for file in files if file.startswith(("data/", "metrics/", "plots/"))]
+    print(json.dumps({"modules": modules, "files": data, "params": list(params)}))
 
 
 main()

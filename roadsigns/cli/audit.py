@@ -6,28 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from roadsigns.audit import audit
 from roadsigns.cli.output import printable
-from roadsigns.core.dataset import EXPORT
-from roadsigns.core.errors import UserError
-from roadsigns.core.progress import say
-from roadsigns.predict import Classifier
+from roadsigns.core.params import ParamsFile
+from roadsigns.predict.classifier import Classifier
+from roadsigns.standalone.audit import Pair, audit
+from roadsigns.standalone.settings import require_outside
 
 _LISTED = 10
 
 
-def run(path: Path, style: str, plot: Path | None, model: Path | None, layout: str) -> None:
-    if not path.exists():
-        raise UserError(f"{path} does not exist. Give the folder or zip that holds your signs.")
+def run(params: ParamsFile, style: str, plot: Path | None, model: Path | None) -> None:
     if plot:
-        from roadsigns.drawing import check_target
+        from roadsigns.core.drawing import check_target
 
         check_target(plot)
-    if model is None and (EXPORT / "model.onnx").exists():
-        model = EXPORT / "model.onnx"
-    if model:
-        say(f"Model: {model}")
-    report, pairs = audit(path, layout, Classifier(model) if model else None)
+        require_outside(plot, params)
+    report, pairs = audit(params, Classifier(model) if model else None)
     print(json.dumps(report, indent=1) if style == "json" else "\n".join(map(printable, _lines(report))))
     if plot:
         _draw(pairs, plot)
@@ -49,13 +43,12 @@ def _lines(report: dict[str, Any]) -> list[str]:
         "Sets of duplicates": [" = ".join(paths[:4]) for paths in report["duplicates"]],
         "Identical images with different labels": [" = ".join(paths[:4]) for paths in report["conflicts"]],
         "Test images leaked from training": report["leaked"],
-        "Images that training leaves out, as they repeat held-out ones": report["left_out"],
-    }
-    if "suspects" in report:
-        findings["Likely wrong labels, most likely first"] = [
+        "Images that are left out, as they repeat ones in another split": report["left_out"],
+        "Likely wrong labels, most likely first": [
             "{path}: labelled {label}, looks like {suggested} ({score:.2f})".format(**suspect)
             for suspect in report["suspects"]
-        ]
+        ],
+    }
     for title, items in findings.items():
         lines += ["", f"{title}: {len(items):,}", *(f"  {item}" for item in items[:_LISTED])]
         if len(items) > _LISTED:
@@ -63,14 +56,14 @@ def _lines(report: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _draw(pairs: list[tuple[str, str, np.ndarray]], path: Path) -> None:
-    from roadsigns.drawing import montage, panels, save, shortened, show
+def _draw(pairs: list[Pair], path: Path) -> None:
+    from roadsigns.core.drawing import montage, panels, save, shortened, show
 
-    figure, axes = panels(max(len(pairs), 1), 4, 2.8, 1.9)
+    figure, axes = panels(max(len(pairs), 1), 4, 2.8, 2.1)
     if not pairs:
-        show(axes[0], np.full((1, 2, 3), 255), "No duplicates")
-    for axis, (first, second, images) in zip(axes, pairs, strict=False):
+        show(axes[0], np.full((1, 2, 3), 255), "No likely wrong labels, and no duplicates")
+    for axis, pair in zip(axes, pairs, strict=False):
         show(
-            axis, montage(images, 2), f"{shortened(printable(first), 36)}\n{shortened(printable(second), 36)}"
+            axis, montage(pair.images, 2), "\n".join(shortened(printable(line), 36) for line in pair.captions)
         )
     save(figure, path)

@@ -18,6 +18,7 @@ def print_rows(rows: Iterable[dict[str, Any]], style: str) -> None:
             print("," if index else "", "\n ", json.dumps(row), sep="", end="")
         print("\n]")
     elif style == "csv":
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
         print_csv(sys.stdout, ({key: _spelled(value) for key, value in row.items()} for row in rows))
     else:
         _print_table(iter(rows))

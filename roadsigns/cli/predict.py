@@ -1,7 +1,6 @@
 """`roadsigns predict`: from paths to rows."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -9,11 +8,12 @@ from typing import Any
 
 from roadsigns.cli.output import print_rows, printable
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import SUFFIXES, Box
+from roadsigns.core.images import Box, is_image
 from roadsigns.core.progress import say, track
-from roadsigns.predict import Classifier, Prediction, load_photo
-from roadsigns.sources.files import Finder, is_image, suffix, walk
-from roadsigns.sources.tables import read_rows
+from roadsigns.ingest.walking import walk
+from roadsigns.predict.classifier import Candidate, Classifier, Prediction
+from roadsigns.predict.photos import load_photo
+from roadsigns.predict.sorting import Sorter
 
 MAX_PLOTTED = 48
 _PLOTTED_CANDIDATES = 5
@@ -22,11 +22,18 @@ Sign = tuple[str, Box | None]
 
 
 def run(
-    paths: list[Path], model: Path | None, top: int, style: str, boxes: Path | None, plot: Path | None
+    paths: list[Path],
+    model: Path | None,
+    top: int,
+    style: str,
+    boxes: Path | None,
+    columns: dict[str, str],
+    plot: Path | None,
+    sort_into: Path | None,
 ) -> int:
     """Print the results, and return how many signs could not be classified."""
     if plot:
-        from roadsigns.drawing import check_target
+        from roadsigns.core.drawing import check_target
 
         check_target(plot)
     classifier = Classifier(model)
@@ -37,7 +44,8 @@ def run(
         raise UserError(
             f"No images in {', '.join(map(str, paths))}. Give image files, or folders that hold some."
         )
-    signs = _with_boxes(photos, boxes) if boxes else [(photo, None) for photo in photos]
+    signs = _with_boxes(photos, boxes, columns) if boxes else [(photo, None) for photo in photos]
+    sorter = Sorter(sort_into, paths, about.class_names) if sort_into else None
     plotted: list[tuple[Sign, Prediction]] = []
     failures = 0
 
@@ -51,11 +59,14 @@ def run(
                 continue
             if plot and len(plotted) < MAX_PLOTTED:
                 plotted.append(((path, box), result))
-            where = {"path": path, "box": box} if box and style == "json" else {"path": path}
+            if sorter:
+                sorter.add(path, box, result)
             for candidate in result.candidates[:top]:
-                yield where | asdict(candidate) | {"confidence": round(candidate.confidence, 6)}
+                yield _row((path, box), candidate, style, bool(boxes))
 
     print_rows(rows(), style)
+    if sort_into:
+        say(f"Sorted {len(signs) - failures:,} signs into {sort_into}")
     if plot and plotted:
         _draw(plotted, plot)
         say(f"Drew {len(plotted)} of {len(signs)} signs to {plot}")
@@ -66,46 +77,34 @@ def _photos_under(path: Path) -> list[str]:
     if not path.is_dir():
         return [str(path)]
     prefix = "" if path == Path() else os.path.join(path, "")
-    return [prefix + name for name in walk(path) if suffix(name) in SUFFIXES or is_image(name, path / name)]
+    return [prefix + name for name in walk(path) if is_image(name, path / name)]
 
 
-def _with_boxes(photos: list[str], table: Path) -> list[Sign]:
+def _with_boxes(photos: list[str], annotations: Path, columns: dict[str, str]) -> list[Sign]:
     """Each box of the given photos; a photo without one is classified whole."""
-    rows = read_rows(
-        str(table), table.read_bytes(), lambda has: "path" in has and ("x1" in has or "x" in has)
+    from roadsigns.ingest.boxes import boxes_of
+
+    boxes = boxes_of(photos, annotations, columns)
+    return [(photo, box) for photo in photos for box in boxes.get(photo) or [None]]  # type: ignore[list-item]
+
+
+def _row(sign: Sign, candidate: Candidate, style: str, with_boxes: bool) -> dict[str, Any]:
+    path, box = sign
+    answer = asdict(candidate) | {"confidence": round(candidate.confidence, 6)}
+    if style == "json":
+        return {"path": path} | ({"box": box} if box else {}) | answer
+    corners = [int(edge) if edge == int(edge) else edge for edge in box] if box else [""] * 4
+    return (
+        {"path": path}
+        | answer
+        | (dict(zip(("x1", "y1", "x2", "y2"), corners, strict=True)) if with_boxes else {})
     )
-    if not rows:
-        raise UserError(
-            f"{table} has no boxes. It needs a header with path, x1, y1, x2 and y2, and rows below."
-        )
-    by_name = {Path(os.path.abspath(photo)).as_posix(): photo for photo in photos}
-    finder, home = Finder(by_name), Path(os.path.abspath(table.parent))
-    boxes: dict[str, list[Box | None]] = defaultdict(list)
-    for row in rows:
-        exact = Path(os.path.normpath(home / row["path"].replace("\\", "/")))
-        if (
-            exact.as_posix() not in by_name
-            and exact.is_file()
-            and not any(os.path.samefile(exact, name) for name in finder.find(row["path"], home.as_posix()))
-        ):
-            continue  # it is about a photo that was not asked for, not about a namesake
-        matches = finder.find(row["path"], home.as_posix())
-        if len(matches) > 1:
-            raise row.error(f"{row['path']!r} could be {matches[0]} or {matches[1]}. Write more of its path.")
-        for name in matches:
-            boxes[by_name[name]].append(row.box())
-    if not boxes:
-        raise UserError(f"No row of {table} names one of the given photos. Check its path column.")
-    unused, whole = len(rows) - sum(map(len, boxes.values())), len(by_name) - len(boxes)
-    if unused or whole:
-        say(f"{unused} rows of {table} name other photos. {whole} photos without a box are used whole.")
-    return [(photo, box) for photo in photos for box in boxes.get(photo, [None])]
 
 
 def _draw(plotted: list[tuple[Sign, Prediction]], path: Path) -> None:
     import numpy as np
 
-    from roadsigns.drawing import BLUE, panels, save, shortened, show
+    from roadsigns.core.drawing import BLUE, panels, save, shortened, show
 
     figure, axes = panels(2 * len(plotted), 2 if len(plotted) < 5 else 4, 3.2, 1.9)
     for ((photo, box), prediction), left, right in zip(plotted, axes[::2], axes[1::2], strict=True):

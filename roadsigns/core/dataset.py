@@ -1,4 +1,4 @@
-"""The data as every stage after `split` sees it, and where the stages keep their outputs."""
+"""The data as every stage after `split` sees it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,21 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from roadsigns.core.paths import INGEST, SPLIT
 from roadsigns.core.store import read_array, read_csv, read_json
-
-PLAN = Path("data/plan")
-INGEST = Path("data/ingest")
-SPLIT = Path("data/split")
-AUGMENT = Path("data/augment")
-EXTRACT = Path("data/extract")
-REDUCE = Path("data/reduce")
-MODELS = Path("data/models")
-EXPORT = Path("data/export")
-METRICS = Path("metrics")
-PLOTS = Path("plots")
 
 TRAIN, VAL, TEST, LEFT_OUT = range(4)
 PARTS = ("train", "val", "test", "left out")
+THUMBNAIL_SIZE = 24
+"""Images are compared at this size, whatever `data.size` is."""
 ROW = np.dtype([("label", "<i4"), ("group", "<i4"), ("part", "<i4")])
 
 
@@ -73,8 +65,3 @@ class Dataset:
 def read_paths(root: Path = Path()) -> list[str]:
     """Where each image came from, relative to `data.source`."""
     return [row["path"] for row in read_csv(root / INGEST / "manifest.csv")]
-
-
-def spread(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of `rows`, evenly spaced, so that every track keeps its share."""
-    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]

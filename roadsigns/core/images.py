@@ -1,41 +1,43 @@
 """The one image decoder and the one resize, shared by training and prediction."""
 
+import io
+import os
 import struct
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path, PurePath
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import pillow_heif
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from roadsigns.core.errors import UserError
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in pixels of the upright image."""
 
-FORMATS = ("JPEG", "PNG", "PPM", "BMP", "WEBP", "TIFF", "GIF")
+FORMATS = ("JPEG", "PNG", "PPM", "BMP", "WEBP", "TIFF", "GIF", "AVIF", "HEIF")
 # The second row counts as images, so that they are named as unreadable and not passed over.
 SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .ppm .pgm .pnm .bmp .webp .tif .tiff .gif".split()
-    + ".heic .heif .hif .avif .jp2 .jxl .svg".split()
+    ".jpg .jpeg .jpe .jfif .png .ppm .pgm .pnm .bmp .webp .tif .tiff .gif .heic .heif .hif .avif".split()
+    + ".dng .cr2 .cr3 .nef .arw .jp2 .jxl .svg".split()
 )
+NOT_IMAGES = frozenset(".csv .tsv .txt .xml .json .jsonl .yaml .yml .md .p .pkl .dvc .zip".split())
 MAX_PIXELS = 150_000_000
 LUMA = (0.299, 0.587, 0.114)
 BOX_MARGIN = 0.1  # as in GTSRB: a sign's outline needs some background to show against
 
+_BIT_DEPTHS = (8, 10, 12, 14, 16, 24, 32)
+
+pillow_heif.register_heif_opener()
 # MAX_PIXELS is our limit; Pillow's warning starts below it.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class ImageError(UserError):
     """An image that cannot be used. The caller puts the file's name before the message."""
-
-
-def is_hidden(path: PurePath) -> bool:
-    litter = ("__macosx", "thumbs.db", "desktop.ini")
-    return any(part.startswith(".") or part.lower() in litter for part in path.parts)
 
 
 def open_image(file: Path | str | IO[bytes]) -> Image.Image:
@@ -47,12 +49,24 @@ def open_image(file: Path | str | IO[bytes]) -> Image.Image:
         raise ImageError(too_large) from None
     except UnidentifiedImageError:
         raise ImageError(f"not an image in {', '.join(FORMATS)}; convert or remove it") from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, EOFError, RuntimeError) as error:
         raise ImageError(f"cannot be read ({error}); replace or remove it") from None
     if image.width * image.height > MAX_PIXELS:
         image.close()
         raise ImageError(too_large)
     return image
+
+
+def is_image(name: str, file: Path | IO[bytes]) -> bool:
+    """By the extension, or by the content where the extension says nothing."""
+    suffix = os.path.splitext(name)[1].lower()
+    if suffix in SUFFIXES or suffix in NOT_IMAGES:
+        return suffix in SUFFIXES
+    try:
+        open_image(file).close()
+    except ImageError:
+        return False
+    return True
 
 
 def decode(image: Image.Image, enough: int | None = None) -> Image.Image:
@@ -63,19 +77,70 @@ def decode(image: Image.Image, enough: int | None = None) -> Image.Image:
     try:
         if enough:
             image.draft(None, (2 * enough, 2 * enough))
-        image.load()
-        with suppress(struct.error, SyntaxError):  # damaged EXIF does not harm the pixels
-            if image.getexif():
-                image = ImageOps.exif_transpose(image)
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        low_bytes = _with_low_bytes(image)
+        image = _upright(image)
+        if low_bytes and image.mode == "RGB":
+            image = _in_eight_bits(np.asarray(image).astype(np.uint16) << 8 | np.asarray(_upright(low_bytes)))
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise ImageError(f"damaged ({error}); replace or remove it") from None
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits at 255
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+        image = _in_eight_bits(np.asarray(image).clip(0))
     elif image.mode == "F":
         raise ImageError("holds floating-point pixels; save it with 8 or 16 bits per channel")
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    image.load()
+    with suppress(struct.error, SyntaxError):  # damaged EXIF does not harm the pixels
+        if image.getexif():
+            return ImageOps.exif_transpose(image)
+    return image
+
+
+def _with_low_bytes(image: Image.Image) -> Image.Image | None:
+    """Of 16-bit colour, Pillow keeps the high bytes. Read in the other byte order, it keeps the low ones."""
+    if (
+        not isinstance(image, ImageFile.ImageFile)
+        or not image.tile
+        or "RGB;16" not in str(image.tile[0].args)
+    ):
+        return None
+    assert image.fp is not None
+    image.fp.seek(0)
+    twin: Any = Image.open(io.BytesIO(image.fp.read()), formats=FORMATS)
+    other = "RGB;16L" if "RGB;16B" in str(image.tile[0].args) else "RGB;16B"
+    twin.tile = [
+        tile._replace(args=other if isinstance(tile.args, str) else (other, *tile.args[1:]))
+        for tile in twin.tile
+    ]
+    return twin
+
+
+def _in_eight_bits(values: np.ndarray) -> Image.Image:
+    """Cameras put 10, 12 or 14 bits into a wider file, so the largest value says what white is."""
+    depth = next(bits for bits in _BIT_DEPTHS if int(values.max()) < 1 << bits)
+    return Image.fromarray((values >> (depth - 8)).astype(np.uint8))
+
+
+def orientation_of(image: Image.Image) -> int:
+    """The EXIF number of an image that is not yet decoded. From 5 on, its sides swap."""
+    with suppress(struct.error, SyntaxError, OSError):
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        return orientation if orientation in range(1, 9) else 1
+    return 1
+
+
+def upright_box(box: Box, size: tuple[float, float], orientation: int) -> Box:
+    """Where a box on the stored image, of this `size`, lies once `decode` has turned it."""
+    left, top, right, bottom = box
+    if orientation in (2, 3, 7, 8):
+        left, right = size[0] - right, size[0] - left
+    if orientation in (3, 4, 6, 7):
+        top, bottom = size[1] - bottom, size[1] - top
+    return (top, left, bottom, right) if orientation > 4 else (left, top, right, bottom)
 
 
 def cut(image: Image.Image, box: Box) -> Image.Image:

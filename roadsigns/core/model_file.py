@@ -1,15 +1,17 @@
-"""What a model file says about itself, and how images become its input."""
+"""What a model file says about itself."""
 
 import json
+import re
+import zlib
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
-
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import resize_all
 
 FORMAT_VERSION = 1
+_UNSEALED = '"crc32 00000000 of 000000000000 bytes"'
+_SEAL = re.compile(rb'"crc32 ([0-9a-f]{8}) of ([0-9]{12}) bytes"')
+_SEAL_WITHIN = 256  # bytes from the end, as it is the last of the metadata
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Metadata:
 
     def encode(self) -> dict[str, str]:
         values = {"format_version": FORMAT_VERSION, **asdict(self)}
-        return {key: json.dumps(value) for key, value in values.items()}
+        return {key: json.dumps(value) for key, value in values.items()} | {"checksum": _UNSEALED}
 
     @classmethod
     def decode(cls, stored: dict[str, str], file: str) -> "Metadata":
@@ -45,16 +47,24 @@ class Metadata:
         except (KeyError, ValueError):
             raise not_our_model(file) from None
 
-    def model_input(self, images: np.ndarray) -> np.ndarray:
-        """From RGB images at `data_size` to what the graph takes."""
-        images = resize_all(images, self.input_size, np.arange(len(images)))
-        if not self.features:
-            return images
-        from roadsigns.core.kernels import compute_feature
 
-        return np.hstack(
-            [compute_feature(name, how, self.color, images) for name, how in self.features.items()]
-        )
+def sealed(content: bytes) -> bytes:
+    """A model file with its checksum filled in."""
+    before, _, after = content.rpartition(_UNSEALED.encode())
+    return before + b'"crc32 %08x of %012d bytes"' % (zlib.crc32(content), len(content)) + after
+
+
+def check_seal(content: bytes, file: str) -> None:
+    """A file of another length was converted on purpose, and one without a checksum cannot tell."""
+    seal = _SEAL.search(content, max(len(content) - _SEAL_WITHIN, 0))
+    if seal and int(seal[2]) == len(content):
+        unsealed = content[: seal.start()] + _UNSEALED.encode() + content[seal.end() :]
+        if zlib.crc32(unsealed) != int(seal[1], 16):
+            raise damaged_model(file)
+
+
+def damaged_model(file: str) -> UserError:
+    return UserError(f"{file} is damaged. Copy it again, or restore it with `dvc checkout --force`.")
 
 
 def not_our_model(file: str) -> UserError:

@@ -1,5 +1,6 @@
 """Reading `params.yaml`. Defaults live in that file alone; the schemas only check it."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,7 +15,6 @@ Probability = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Auto = Literal["auto"]
 Color = Literal["rgb", "gray"]
-Augmentation = Literal["jittered", "balanced", "live", "mirror"]
 
 
 class Section(BaseModel):
@@ -25,12 +25,16 @@ class Section(BaseModel):
 
 @dataclass(frozen=True)
 class Needs:
-    """What a model wants from the stages before it. The kinds are listed in `roadsigns.augment`."""
+    """What a model reads beyond its own section. A change to anything else passes it by."""
 
-    augmentation: Augmentation | None = None
+    augment: tuple[str, ...] = ()
+    """Keys of the `augment` section."""
     features: tuple[str, ...] = ()
-    reduced: tuple[str, ...] = ()
-    """The features that also need the variance filter and PCA."""
+    reduce: bool = False
+
+    def keys(self) -> list[str]:
+        keys = [f"augment.{key}" for key in self.augment] + [f"extract.{name}" for name in self.features]
+        return keys + ["reduce"] * self.reduce
 
 
 class ModelSection(Section):
@@ -43,7 +47,8 @@ class ModelSection(Section):
 class ParamsFile:
     """`params.yaml`, parsed by the library that DVC uses, so that both see the same values."""
 
-    def __init__(self, path: Path = Path("params.yaml")) -> None:
+    def __init__(self, path: Path = Path("params.yaml"), title: str = "params.yaml") -> None:
+        self._title = title
         try:
             self.values = YAML(typ="safe").load(path.read_bytes())
         except FileNotFoundError:
@@ -63,7 +68,16 @@ class ParamsFile:
         try:
             return TypeAdapter(schema).validate_python(value)
         except ValidationError as error:
-            raise UserError(_explain(error, key, schema)) from None
+            raise UserError(f"{self._title}: {_explain(error, key, schema)}.") from None
+
+    def set(self, key: str, value: Any) -> None:
+        """In memory only."""
+        section, _, last = key.rpartition(".")
+        (self.get(section, Any) if section else self.values)[last] = value
+
+    def plain(self, key: str) -> Any:
+        """The value at `key`, unchecked and as JSON would store it."""
+        return json.loads(json.dumps(self.get(key, Any), default=str))
 
     def colors(self) -> list[Color]:
         return list(dict.fromkeys(self.get("colors", Annotated[list[Color], Field(min_length=1)])))
@@ -77,15 +91,17 @@ class ParamsFile:
 
 
 def _explain(error: ValidationError, key: str, schema: Any) -> str:
-    fields = list(getattr(schema, "model_fields", ()))
+    fields = getattr(schema, "model_fields", {})
     problems: dict[str, list[str]] = {}
     for fault in error.errors():
         name = f"{key}.{fault['loc'][0]}" if fields and fault["loc"] else key
         if fault["type"] == "extra_forbidden":
-            problems[f"`{name}` is unknown"] = [f"remove it, or use one of {', '.join(fields)}"]
+            known = fields[fault["loc"][0]].annotation.model_fields if len(fault["loc"]) > 1 else fields
+            name = ".".join(map(str, [key, *fault["loc"]]))
+            problems[f"`{name}` is unknown"] = [f"remove it, or use one of {', '.join(known)}"]
         elif fault["type"] == "missing":
             problems[f"`{name}` is incomplete"] = ["fill it in; see docs/parameters.md"]
         else:
             rule = fault["msg"].replace("Input should", "it should").removeprefix("Value error, ")
             problems.setdefault(f"`{name}` is {fault['input']!r}", []).append(rule)
-    return "params.yaml: " + "; ".join(f"{a}: {', or '.join(b)}" for a, b in problems.items()) + "."
+    return "; ".join(f"{a}: {', or '.join(b)}" for a, b in problems.items())

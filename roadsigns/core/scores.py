@@ -1,4 +1,7 @@
-"""The one scoring function, and what it is made of."""
+"""The one scoring function, and what it is made of.
+
+Importing scikit-learn's metrics would add over half a second to each stage that scores.
+"""
 
 import numpy as np
 
@@ -39,3 +42,13 @@ def grouped_error(values: np.ndarray, groups: np.ndarray) -> float:
     """The standard error of the mean of `values`, when those in one group rise and fall together."""
     totals = np.bincount(np.unique(groups, return_inverse=True)[1], values - values.mean())
     return float(np.sqrt(totals @ totals * len(totals) / max(len(totals) - 1, 1)) / len(values))
+
+
+def accuracy_interval(right: np.ndarray, groups: np.ndarray, z: float = 1.96) -> tuple[float, float]:
+    """Wilson's 95% interval, with the sample size cut to what grouped images are worth."""
+    accuracy, error = float(right.mean()), grouped_error(right, groups)
+    worth = accuracy * (1 - accuracy) / error**2 if error > 1e-12 else len(np.unique(groups))
+    count = min(worth, len(right))
+    centre = (accuracy + z**2 / (2 * count)) / (1 + z**2 / count)
+    half = z * np.sqrt(accuracy * (1 - accuracy) / count + z**2 / (4 * count**2)) / (1 + z**2 / count)
+    return max(float(centre - half), 0), min(float(centre + half), 1)

@@ -3,14 +3,16 @@
 import csv
 import json
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 
 CHUNK_BYTES = 32 << 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_ESCAPED = re.compile(f"'{_FORMULA.pattern}")
 
 
 def chunks(count: int, item_bytes: int) -> list[slice]:
@@ -19,21 +21,45 @@ def chunks(count: int, item_bytes: int) -> list[slice]:
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
-def write_array(path: Path, parts: Iterable[np.ndarray]) -> None:
-    """Join `parts` along the first axis into one `.npy` file, holding one part at a time.
+class ArrayWriter:
+    """One `.npy` file that grows along its first axis.
 
     Plain writes and not a memory map: on a full disk a map kills the process without a word.
     """
-    header: dict[str, Any] = {}
-    with _created(path).open("wb") as file:
+
+    def __init__(self, path: Path) -> None:
+        self._file = _created(path).open("wb")
+        self._header: dict[str, Any] = {}
+
+    def append(self, part: np.ndarray) -> None:
+        if not self._header:
+            self._header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(part[:0]))
+            np.lib.format.write_array_header_1_0(self._file, self._header)
+        self._header["shape"] = (self._header["shape"][0] + len(part), *part.shape[1:])
+        self._file.write(np.ascontiguousarray(part).data)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._file:
+            if self._header:
+                self._file.seek(0)  # NumPy pads the header so that the first axis can grow in place
+                np.lib.format.write_array_header_1_0(self._file, self._header)
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    with ArrayWriter(path) as writer:
+        writer.append(array)
+
+
+def spooled(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """`parts` joined along the first axis, in a nameless file: it takes no memory and leaves no trace."""
+    with tempfile.TemporaryFile() as file:
         for part in parts:
-            if not header:
-                header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(part[:0]))
-                np.lib.format.write_array_header_1_0(file, header)
-            header["shape"] = (header["shape"][0] + len(part), *part.shape[1:])
             file.write(np.ascontiguousarray(part).data)
-        file.seek(0)  # NumPy pads the header so that the first axis can grow in place
-        np.lib.format.write_array_header_1_0(file, header)
+        file.flush()
+        return np.asarray(np.memmap(file, part.dtype, "r")).reshape(-1, *part.shape[1:])
 
 
 def read_array(path: Path) -> np.ndarray:
@@ -67,8 +93,12 @@ def print_csv(file: IO[str], rows: Iterable[Mapping[str, Any]]) -> None:
 def read_csv(path: Path) -> Iterator[dict[str, str]]:
     """The rows that `write_csv` was given, as text."""
     with path.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            yield {key: cell[1:] if _FORMULA.match(cell) else cell for key, cell in row.items()}
+        yield from parse_csv(file)
+
+
+def parse_csv(lines: Iterable[str]) -> Iterator[dict[str, str]]:
+    for row in csv.DictReader(lines):
+        yield {key: cell[1:] if _ESCAPED.match(cell) else cell for key, cell in row.items()}
 
 
 def _created(path: Path) -> Path:

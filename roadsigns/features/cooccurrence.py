@@ -10,8 +10,8 @@ from numba import njit
 from pydantic import Field, PositiveInt
 
 from roadsigns.core.errors import UserError
-from roadsigns.core.kernels import in_proportion
 from roadsigns.core.params import Auto, Section
+from roadsigns.features import in_proportion
 
 LETTER = "R"
 

@@ -13,8 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, PositiveInt
 
 from roadsigns.core.errors import UserError
-from roadsigns.core.kernels import in_proportion
 from roadsigns.core.params import Auto, Section
+from roadsigns.features import in_proportion
 
 LETTER = "H"
 _SLOTS = 16384
@@ -27,7 +27,7 @@ class Params(Section):
 
 
 def compute(images: np.ndarray, params: Params) -> np.ndarray:
-    cells = cell_histograms(images, params)
+    cells = _cell_histograms(images, params)
     if min(cells.shape[1:3]) < params.block:
         raise UserError("A HOG block is larger than the image. Lower extract.hog.cell or .block.")
     windows = sliding_window_view(cells, (params.block, params.block), axis=(1, 2))
@@ -35,7 +35,7 @@ def compute(images: np.ndarray, params: Params) -> np.ndarray:
     return _unit(np.minimum(_unit(blocks), 0.2)).reshape(len(images), -1)
 
 
-def cell_histograms(images: np.ndarray, params: Params) -> np.ndarray:
+def _cell_histograms(images: np.ndarray, params: Params) -> np.ndarray:
     """Mean gradient magnitude per cell and orientation, as (N, rows, columns, orientations)."""
     cell = in_proportion(32, images) if params.cell == "auto" else params.cell
     count, height, width, _ = images.shape

@@ -1,37 +1,42 @@
-"""Recipe A's small CNN, at the data's own image size, augmented on the fly."""
+"""Recipe A's small CNN, at the data's own image size."""
 
 from dataclasses import replace
 
-import numpy as np
-import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
 
-from roadsigns.augment import draw_jitter
+from roadsigns.augment.copies import JITTER_KEYS, jitter
+from roadsigns.core.device import on_device
 from roadsigns.core.params import Fraction, Needs, Probability
-from roadsigns.training.device import DEVICE
+from roadsigns.core.sampling import stream
+from roadsigns.training.image_training import Batches, ImageParams, distorted_batches, fit_images
 from roadsigns.training.job import Job, Trained
-from roadsigns.training.loop import fit
-from roadsigns.training.network import Flatten, Network, Pixels, as_planes, on_device, warp
-from roadsigns.training.optimizer import Optimizer
-from roadsigns.training.schedule import EarlyStopping, shuffled_batch
+from roadsigns.training.network import Contrast, Flatten, Network, Pixels
+from roadsigns.training.schedule import Schedule, shuffled_batch
 
 
-class Params(EarlyStopping):
+class Params(ImageParams):
     dropout: Probability
     lr_patience: PositiveInt
     lr_drop: Fraction
     min_lr: PositiveFloat
 
     def needs(self) -> Needs:
-        return Needs("live")
+        return super().needs() if self.is_tuned else Needs(augment=JITTER_KEYS)
+
+    def schedule(self, rows: int) -> Schedule:
+        if self.is_tuned:
+            return super().schedule(rows)
+        lowest = min(self.min_lr / self.lr, 1)
+        return replace(
+            super().schedule(rows), drop_after=self.lr_patience, drop=self.lr_drop, lowest_factor=lowest
+        )
 
 
-def build(pixels: Pixels, size: int, classes: int, dropout: float) -> Network:
-    def block(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
+def build(pixels: Pixels | Contrast, size: int, classes: int, dropout: float) -> Network:
+    def block(inputs: int, outputs: int, filter_size: int) -> list[nn.Module]:
         # Batch norm cancels a bias. ReLU after pooling gives the same values for a quarter of the work.
-        convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+        convolution = nn.Conv2d(inputs, outputs, filter_size, padding=filter_size // 2, bias=False)
         return [convolution, nn.BatchNorm2d(outputs), nn.MaxPool2d(2), nn.ReLU(inplace=True)]
 
     body = nn.Sequential(
@@ -48,25 +53,24 @@ def build(pixels: Pixels, size: int, classes: int, dropout: float) -> Network:
 
 
 def train(job: Job, params: Params) -> list[Trained]:
-    data, jitter = job.data, job.augmentation
-    images, labels = job.images(data.train, data.size), data.labels[data.train]
-    network = build(Pixels(job.color, images), data.size, len(data.classes), params.dropout)
-    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    data = job.data
+    images = job.images(data.train, data.size)
+    pixels = Contrast(job.color) if params.is_tuned else Pixels(job.color, images)
+    network = build(pixels, data.size, len(data.classes), params.dropout)
+    if params.is_tuned:
+        batches = distorted_batches(job, images, params.batch_size)
+    else:
+        batches = _jittered_batches(job, params.batch_size)
+    return [fit_images(job, network, data.size, batches, params, muon=params.is_tuned)]
 
-    def loss(step: int) -> Tensor:
-        rows = shuffled_batch(step, len(images), params.batch_size, job.seed)
-        changes = draw_jitter(labels[rows], np.random.default_rng([job.seed, step, 0]), **jitter)
-        planes = warp(as_planes(images[on_device(rows)]), on_device(changes.views), data.size)
-        planes.mul_(on_device(changes.gains).float().view(-1, 1, 1, 1)).clamp_(max=255)
-        logits = network(planes.permute(0, 2, 3, 1))
-        return functional.cross_entropy(logits, on_device(changes.labels))
 
-    schedule = replace(
-        params.schedule(len(images)),
-        drop_after=params.lr_patience,
-        drop=params.lr_drop,
-        lowest_factor=min(params.min_lr / params.lr, 1),
-    )
-    optimizer = Optimizer(network, params.lr)
-    history = fit(network, job.task(loss, data.size), optimizer, schedule, job.checkpoints)
-    return [job.result(network, data.size, history)]
+def _jittered_batches(job: Job, batch_size: int) -> Batches:
+    """The recipe's augmentation, on the fly."""
+    data = job.data
+
+    def at(step: int) -> tuple[Tensor, Tensor]:
+        rows = data.train[shuffled_batch(step, len(data.train), batch_size, job.seed)]
+        copies = jitter(data, rows, job.augment, stream(job.seed, "jitter", step))
+        return on_device(copies.images(data.size)), on_device(copies.labels)
+
+    return Batches(at, len(data.train))

@@ -1,11 +1,10 @@
 """The best model here without a neural network: kernel ridge regression on gradient features.
 
-It is solved in closed form, with a sample of the training images as the kernel's centres. It makes
-its own augmented copies, since shifts and zooms help it and recipe A's copies have none.
+It is solved in closed form, with a sample of the training images as the kernel's centres. Its copies
+are shifted and zoomed too, which helps it and which recipe A's are not.
 """
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
@@ -14,21 +13,28 @@ from scipy.linalg import lu_factor, lu_solve
 from torch import Tensor, nn
 from torch.nn import functional
 
-from roadsigns.augment import draw_jitter, warp
-from roadsigns.core.dataset import spread
-from roadsigns.core.images import resize_all
-from roadsigns.core.kernels import compute_feature
+from roadsigns.augment.affine import draw_transforms, flip_some, mirror_map
+from roadsigns.augment.copies import Copies
 from roadsigns.core.params import ModelSection, Needs
 from roadsigns.core.progress import track
-from roadsigns.training.job import Job, Trained
+from roadsigns.core.sampling import ClassSampler, spread, stream
+from roadsigns.features import extract, gradients
+from roadsigns.features.reduce import principal_axes
+from roadsigns.training.job import Job, Scored, Trained
 from roadsigns.training.network import Network
 
 SIZE = 48
-FEATURE, SETTINGS = "gradients", {"orientations": 12}
+_GRADIENTS = {"orientations": 12}
 _BATCH = 2048
+_ZOOM, _SHIFT = 0.12, 0.05
+_MOST_COPIES_EACH = 5  # more of one image cost time and add nothing
+_EXAMPLES_PER_CENTRE, _FEWEST_CENTRES = 3, 200  # and so do more centres
+_CENTRE_BALANCE = 0.5
+_PROJECTION_EXAMPLES = 16_000
+_WHITENING_POWER = 0.25  # 0.5 would whiten in full, and magnify noise
+_WHITENING_FLOOR = 0.01  # of the mean variance
+_JITTER, _RELATIVE_JITTER = 1e-3, 1e-5  # added to the diagonal, since two centres can be the same image
 _LOGIT_SCALE = 12  # the regression's targets are 0 and 1; a softmax needs them further apart
-_FITTED_ON = 16_000
-_MOST_COPIES_EACH = 5
 
 
 class Params(ModelSection):
@@ -39,7 +45,7 @@ class Params(ModelSection):
     ridge: PositiveFloat
 
     def needs(self) -> Needs:
-        return Needs("mirror")
+        return Needs(augment=("flip", "rotation"))
 
 
 class Projection(nn.Linear):
@@ -56,72 +62,66 @@ class Similarity(nn.Linear):
         return super().forward(points).exp_()
 
 
-@torch.no_grad()
 def train(job: Job, params: Params) -> list[Trained]:
-    rng = np.random.default_rng(job.seed)
-    classes = len(job.data.classes)
-    sample = rng.choice(job.data.train, min(_FITTED_ON, _MOST_COPIES_EACH * len(job.data.train)))
-    projection = _fit_projection(*_joined(_examples(job, sample, rng)), params.dimensions)
+    network = fit(job, params)
+    scores = {part: logits(network, scored, job.color) for part, scored in job.scored.items()}
+    return [Trained(network, SIZE, scores, [], gradients.LETTER, {"gradients": _GRADIENTS})]
 
-    copies = min(params.copies, _MOST_COPIES_EACH * len(job.data.train))
-    copied = job.data.train[_favouring_rare(job.data.labels[job.data.train], copies, 1, rng, replace=True)]
-    points, labels = _joined(
-        chain(_examples(job, job.data.train, None, projection), _examples(job, copied, rng, projection))
-    )
-    # More centres than a third of the examples cost time and add nothing.
-    count = min(params.centres, max(len(points) // 3, 200), len(points))
-    centres = points[_favouring_rare(labels.numpy(), count, 0.5, rng, replace=False)]
+
+@torch.no_grad()
+def fit(job: Job, params: Params) -> Network:
+    data, rng = job.data, stream(job.seed, "kernel")
+    most_copies = _MOST_COPIES_EACH * len(data.train)
+    sample = _copies(job, rng.choice(data.train, min(_PROJECTION_EXAMPLES, most_copies)), rng)
+    features = torch.cat(list(_features(sample.batches(SIZE), job.color)))
+    projection = _fit_projection(features, torch.from_numpy(sample.labels), params.dimensions)
+
+    originals = Scored(data.images, data.train, data.labels[data.train])
+    drawn = ClassSampler(originals.labels, balance=1).draw(min(params.copies, most_copies), rng)
+    copies = _copies(job, data.train[drawn], rng)
+    sources = [originals.batches(SIZE, _BATCH), copies.batches(SIZE)]
+    points = torch.cat([projection(batch) for images in sources for batch in _features(images, job.color)])
+    labels = np.concatenate([originals.labels, copies.labels])
+
+    count = min(params.centres, max(len(points) // _EXAMPLES_PER_CENTRE, _FEWEST_CENTRES), len(points))
+    centres = points[ClassSampler(labels, _CENTRE_BALANCE).draw_distinct(count, rng)]
     similarity = _with_weights(Similarity, params.gamma * centres, torch.full((count,), -params.gamma))
-    head = _solve(similarity, points, functional.one_hot(labels, classes).float(), centres, params.ridge)
-
-    network = Network(nn.Sequential(projection, similarity), head)
-    logits = {
-        part: torch.cat([network(features) for features, _ in _examples(job, rows, None)]).numpy()
-        for part, rows in job.scored_rows.items()
-    }
-    return [Trained(network, SIZE, logits, [], "G", {FEATURE: SETTINGS})]
+    targets = functional.one_hot(torch.from_numpy(labels), len(data.classes)).float()
+    head = _solve(similarity, points, targets, centres, params.ridge)
+    return Network(nn.Sequential(projection, similarity), head)
 
 
-def _examples(
-    job: Job, rows: np.ndarray, rng: np.random.Generator | None, then: nn.Module | None = None
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """Batches of features and labels; with `rng`, of randomly changed images."""
-    starts = range(0, len(rows), _BATCH)
-    for start in track(starts, f"{job.name}: features, batch", len(starts)):
-        batch = rows[start : start + _BATCH]
-        images, labels = resize_all(job.data.images, SIZE, batch), job.data.labels[batch]
-        if rng:
-            changes = draw_jitter(labels, rng, job.augmentation["mirror"], rotation=10, brightness=0)
-            views = changes.views * np.exp(rng.uniform(-0.12, 0.12, (len(batch), 1, 1)))
-            views[:, :, 2] = rng.uniform(-0.1, 0.1, (len(batch), 2))
-            images, labels = np.stack(list(map(warp, images, views))), changes.labels
-        features = torch.from_numpy(compute_feature(FEATURE, SETTINGS, job.color, images))
-        yield then(features) if then else features, torch.from_numpy(labels)
+@torch.no_grad()
+def logits(network: Network, scored: Scored, color: str) -> np.ndarray:
+    return torch.cat([network(batch) for batch in _features(scored.batches(SIZE, _BATCH), color)]).numpy()
 
 
-def _joined(batches: Iterator[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    values, labels = zip(*batches, strict=True)
-    return torch.cat(values), torch.cat(labels)
+def _copies(job: Job, rows: np.ndarray, rng: np.random.Generator) -> Copies:
+    transforms = draw_transforms(len(rows), rng, job.augment["rotation"], zoom=_ZOOM, shift=_SHIFT)
+    labels = flip_some(transforms, job.data.labels[rows], mirror_map(job.data, job.augment["flip"]), rng)
+    return Copies(job.data, rows, transforms, np.ones(len(rows)), labels)
 
 
-def _favouring_rare(
-    labels: np.ndarray, count: int, power: float, rng: np.random.Generator, replace: bool
-) -> np.ndarray:
-    weights = np.bincount(labels)[labels] ** -float(power)
-    return rng.choice(len(labels), count, replace, weights / weights.sum())
+def _features(batches: Iterable[np.ndarray], color: str) -> Iterator[Tensor]:
+    return (torch.from_numpy(extract(gradients, _GRADIENTS, color, images)) for images in batches)
 
 
 def _fit_projection(features: Tensor, labels: Tensor, dimensions: int) -> nn.Linear:
     """PCA, and then a partial whitening of the spread within classes."""
     mean = features.mean(0)
     features = features - mean
-    axes = torch.linalg.eigh((features.T @ features).double())[1][:, -dimensions:].float()
+    axes = _principal_axes(features)[1][:, :dimensions]
     points = features @ axes
     for label in labels.unique():
         points[labels == label] -= points[labels == label].mean(0)
-    spreads, turn = torch.linalg.eigh((points.T @ points).double() / len(points))
-    weight = (axes @ (turn * (spreads.clamp(min=0) + 0.01 * spreads.mean() + 1e-9) ** -0.25).float()).T
+    variances, turn = _principal_axes(points)
+    weight = (axes @ (turn * (variances + _WHITENING_FLOOR * variances.mean() + 1e-9) ** -_WHITENING_POWER)).T
     return _with_weights(Projection, weight, -weight @ mean)
+
+
+def _principal_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
+    variances, axes = principal_axes((centred.T @ centred).double().numpy() / len(centred))
+    return torch.from_numpy(variances.astype(np.float32)), torch.from_numpy(axes.astype(np.float32))
 
 
 def _solve(
@@ -138,7 +138,7 @@ def _solve(
         values = similarity(batch).sub_(mean)
         gram += values.numpy().T @ values.numpy()  # NumPy computes only half of it
         moments += values.T @ wanted
-    gram[np.diag_indices_from(gram)] += 1e-3 + 1e-5 * gram.diagonal().mean()
+    gram[np.diag_indices_from(gram)] += _JITTER + _RELATIVE_JITTER * gram.diagonal().mean()
     factors = lu_factor(gram.T, overwrite_a=True, check_finite=False)
     weight = torch.from_numpy(lu_solve(factors, moments.numpy(), check_finite=False)).T.float()
     return _with_weights(nn.Linear, _LOGIT_SCALE * weight, _LOGIT_SCALE * (prior - weight @ mean))

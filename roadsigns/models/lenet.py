@@ -1,29 +1,33 @@
-"""Recipe B's widened LeNet, at 32 px, on classes filled up to the largest."""
+"""Recipe B's widened LeNet, at 32 px."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from roadsigns.augment import LENET_SIZE
+from roadsigns.augment.copies import BALANCING_KEYS, balancing_copies
+from roadsigns.core.device import on_device
 from roadsigns.core.params import Needs, Probability
-from roadsigns.core.store import read_array
-from roadsigns.training.device import DEVICE
+from roadsigns.training.image_training import (
+    Batches,
+    ImageParams,
+    distorted_batches,
+    fit_images,
+    shuffled_batches,
+)
 from roadsigns.training.job import Job, Trained
-from roadsigns.training.loop import fit
-from roadsigns.training.network import Flatten, Network, Pixels, on_device
-from roadsigns.training.optimizer import Optimizer
-from roadsigns.training.schedule import EarlyStopping, shuffled_batch
+from roadsigns.training.network import Contrast, Flatten, Network, Pixels
+
+SIZE = 32
 
 
-class Params(EarlyStopping):
+class Params(ImageParams):
     dropout: Probability
 
     def needs(self) -> Needs:
-        return Needs("balanced")
+        return super().needs() if self.is_tuned else Needs(augment=BALANCING_KEYS)
 
 
-def build(pixels: Pixels, classes: int, dropout: float) -> Network:
+def build(pixels: Pixels | Contrast, classes: int, dropout: float) -> Network:
     body = nn.Sequential(
         pixels,
         nn.Conv2d(pixels.channels, 3, 1),
@@ -47,18 +51,15 @@ def build(pixels: Pixels, classes: int, dropout: float) -> Network:
 
 
 def train(job: Job, params: Params) -> list[Trained]:
-    data = job.data
-    images = job.images(data.train, LENET_SIZE)
-    network = build(Pixels(job.color, images), len(data.classes), params.dropout)
-    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    images = torch.cat([images, on_device(np.load(job.augmented / "images.npy"))])
-    copied = read_array(job.augmented / "labels.npy")
-    labels = on_device(np.concatenate([data.labels[data.train], copied]))
+    images = job.images(job.data.train, SIZE)
+    pixels = Contrast(job.color) if params.is_tuned else Pixels(job.color, images)
+    network = build(pixels, len(job.data.classes), params.dropout)
+    batches = (distorted_batches if params.is_tuned else _balanced_batches)(job, images, params.batch_size)
+    return [fit_images(job, network, SIZE, batches, params, muon=params.is_tuned)]
 
-    def loss(step: int) -> Tensor:
-        rows = on_device(shuffled_batch(step, len(images), params.batch_size, job.seed))
-        return functional.cross_entropy(network(images.index_select(0, rows)), labels[rows])
 
-    optimizer, schedule = Optimizer(network, params.lr), params.schedule(len(images))
-    history = fit(network, job.task(loss, LENET_SIZE), optimizer, schedule, job.checkpoints)
-    return [job.result(network, LENET_SIZE, history)]
+def _balanced_batches(job: Job, images: Tensor, batch_size: int) -> Batches:
+    """The recipe's augmentation: copies, made once, that fill every class up to the largest."""
+    copies = balancing_copies(job.data, job.augment, job.seed)
+    labels = np.concatenate([job.data.labels[job.data.train], copies.labels])
+    return shuffled_batches(job, torch.cat([images, on_device(copies.images(SIZE))]), labels, batch_size)

@@ -3,7 +3,7 @@
 from pydantic import PositiveInt
 
 from roadsigns.core.params import Fraction
-from roadsigns.reduce import most_variable
+from roadsigns.features.reduce import most_variable
 from roadsigns.training.feature_study import Features, StudyParams
 from roadsigns.training.job import Job, Trained
 

@@ -1,37 +1,44 @@
-"""Training small networks on combinations of extracted features."""
+"""Recipe A's study: small networks on combinations of features, which are extracted once for all."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field
-from safetensors.numpy import load_file
+from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
-from roadsigns.core.dataset import spread
+from roadsigns.augment.copies import JITTERED_COPIES_KEYS, jittered_copies
+from roadsigns.core.device import DEVICE, on_device
+from roadsigns.core.errors import UserError
 from roadsigns.core.params import Needs
-from roadsigns.core.store import chunks, read_array, read_json
-from roadsigns.training.device import DEVICE
+from roadsigns.core.plugins import load_plugin
+from roadsigns.core.progress import track
+from roadsigns.core.sampling import spread
+from roadsigns.core.store import chunks, spooled
+from roadsigns.features import extract, reduce
 from roadsigns.training.job import MAX_CHECK_IMAGES, Job, Trained
 from roadsigns.training.loop import History, Task, fit
-from roadsigns.training.network import Network, infer, on_device
+from roadsigns.training.network import Network, infer
 from roadsigns.training.optimizer import Optimizer
-from roadsigns.training.schedule import EarlyStopping, shuffled_batch
+from roadsigns.training.schedule import TrainingParams, shuffled_batch
 
 MAX_HELD_VALUES = 1 << 28  # 1 GiB of features; past it, an even sample of the rows trains
+_INFERRED_AT_ONCE = 2048
 
 
-class StudyParams(EarlyStopping):
+class StudyParams(TrainingParams):
     features: Annotated[list[str], Field(min_length=1, max_length=6)]
     reduced: list[str]
+    weight_decay: NonNegativeFloat = 0
+    """With `tuned`: an L2 penalty on the loss summed over the training images, as scikit-learn's 1 / C."""
 
     def needs(self) -> Needs:
         features = tuple(dict.fromkeys(self.features + self.reduced))
-        return Needs("jittered", features, tuple(self.reduced))
+        return Needs(JITTERED_COPIES_KEYS, features, reduce=bool(self.reduced))
 
     def combinations(self) -> list[tuple[str, ...]]:
         sizes = range(1, len(self.features) + 1)
@@ -72,16 +79,49 @@ class View:
 
 
 class Features:
-    """A model's features. The rows are every image, and then the augmented copies."""
+    """A model's features. The rows are the data's images, their copies, and then the spoiled ones."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.about = read_json(job.reduced / "features.json")
-        self.values = {name: read_array(job.reduced / f"{name}.npy") for name in self.about}
-        self.statistics = {name: load_file(job.reduced / f"{name}.safetensors") for name in self.about}
-        copies = read_array(job.augmented / "labels.npy")
-        self.labels = np.concatenate([job.data.labels, copies])
-        self.train = np.concatenate([job.data.train, np.arange(len(job.data.labels), len(self.labels))])
+        self.types = {name: load_plugin("features", name) for name in job.extract}
+        data, copies, spoiled = (
+            job.data,
+            jittered_copies(job.data, job.augment, job.seed),
+            job.scored["val_spoiled"],
+        )
+        self.labels = np.concatenate([data.labels, copies.labels])
+        self.train = np.concatenate([data.train, np.arange(len(data.labels), len(self.labels))])
+        self._scored_rows = {part: scored.rows for part, scored in job.scored.items()}
+        self._scored_rows["val_spoiled"] = len(self.labels) + spoiled.rows
+
+        originals = (data.images[part] for part in chunks(len(data.images), data.images[0].nbytes))
+        count = (
+            len(chunks(len(data.images), data.images[0].nbytes))
+            + len(chunks(len(copies.rows), 3 * data.size**2))
+            + 1
+        )
+        batches = itertools.chain(originals, copies.batches(data.size), [spoiled.images])
+        self.values = self._extracted(track(batches, f"{job.name}: features, batch", count))
+        self.statistics = {
+            name: reduce.standardisation(values, self.train) for name, values in self.values.items()
+        }
+
+    def _extracted(self, batches: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
+        lengths: list[int] = []
+
+        def side_by_side(images: np.ndarray) -> np.ndarray:
+            parts = [
+                extract(self.types[name], how, self.job.color, images)
+                for name, how in self.job.extract.items()
+            ]
+            for name, part in zip(self.types, parts, strict=True):
+                if part.ndim != 2 or len(part) != len(images) or not np.isfinite(part).all():
+                    raise UserError(f"The feature {name!r} must give one row of finite numbers per image.")
+            lengths[:] = [part.shape[1] for part in parts]
+            return np.hstack(parts)
+
+        values = spooled(map(side_by_side, batches))
+        return dict(zip(self.types, np.hsplit(values, np.cumsum(lengths)[:-1]), strict=True))
 
     def statistic(self, features: Sequence[str], name: str) -> np.ndarray:
         return np.concatenate([self.statistics[feature][name] for feature in features])
@@ -94,12 +134,15 @@ class Features:
         suffix: str = "",
     ) -> View:
         mean, scale = self.statistic(features, "mean"), self.statistic(features, "scale")
-        name = "+".join(self.about[feature]["letter"] for feature in features) + suffix
+        name = "+".join(self.types[feature].LETTER for feature in features) + suffix
         return View(name, features, Standardise(mean, scale, kept, components))
 
     def reduced_views(self, feature: str) -> tuple[View, View]:
         """After the variance filter, and after PCA as well."""
-        kept, components = (self.statistics[feature][name] for name in ("kept", "components"))
+        params = reduce.Params(**self.job.reduce)
+        kept, components = reduce.reduction(
+            self.values[feature], self.train, self.statistics[feature], params
+        )
         return (
             self.view((feature,), kept, suffix=f" top {len(kept)}"),
             self.view((feature,), kept, components, f" PCA {components.shape[1]}"),
@@ -116,14 +159,14 @@ class Features:
     def result(self, view: View, network: Network, history: History) -> Trained:
         """Score a `network` that takes the view's inputs, and put the view in front of it."""
         logits = {
-            part: infer(network, self.inputs(view, rows).split(2048)).cpu().numpy()
-            for part, rows in self.job.scored_rows.items()
+            part: infer(network, self.inputs(view, rows).split(_INFERRED_AT_ONCE)).cpu().numpy()
+            for part, rows in self._scored_rows.items()
         }
         whole = Network(nn.Sequential(view.standardise, network.body), network.head)
-        settings = {name: self.about[name]["settings"] for name in view.features}
+        settings = {name: self.job.extract[name] for name in view.features}
         return Trained(whole, self.job.data.size, logits, history, view.name, settings)
 
-    def fit_perceptron(self, view: View, hidden: Sequence[int], params: EarlyStopping) -> Trained:
+    def fit_perceptron(self, view: View, hidden: Sequence[int], params: StudyParams) -> Trained:
         """Train ReLU layers of the `hidden` widths; with none, a logistic regression."""
         job = self.job
         held = spread(self.train, MAX_HELD_VALUES // view.standardise.in_features)
@@ -133,6 +176,10 @@ class Features:
         layers = [[nn.Linear(*pair), nn.ReLU()] for pair in itertools.pairwise(widths)]
         body = nn.Sequential(*itertools.chain(*layers))
         network = Network(body, nn.Linear(widths[-1], len(job.data.classes))).to(DEVICE)
+        if (
+            params.is_tuned and not hidden
+        ):  # random weights would linger in the directions that little data does not reach
+            nn.init.zeros_(network.head.weight)
 
         def loss(step: int) -> Tensor:
             rows = on_device(shuffled_batch(step, len(inputs), params.batch_size, job.seed))
@@ -142,6 +189,7 @@ class Features:
         checked = spread(job.data.val, MAX_CHECK_IMAGES)
         validation = [self.inputs(view, checked)], on_device(self.labels[checked])
         task = Task(f"{job.name} {view.name}", loss, *validation, job.seed, mixed_precision=False)
-        optimizer = Optimizer(network, params.lr)
+        penalty = params.weight_decay / len(job.data.train) if params.is_tuned else 0
+        optimizer = Optimizer(network, params.lr, weight_decay=penalty)
         history = fit(network, task, optimizer, params.schedule(len(inputs)), job.checkpoints)
         return self.result(view, network, history)

@@ -2,21 +2,37 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from roadsigns.core.dataset import Dataset, spread
+from roadsigns.augment.corruptions import spoiled_sample
+from roadsigns.core.dataset import Dataset
+from roadsigns.core.device import on_device
 from roadsigns.core.images import resize_all
-from roadsigns.core.store import read_json
+from roadsigns.core.sampling import spread
 from roadsigns.training.checkpoints import Checkpoints
 from roadsigns.training.loop import History, Task
-from roadsigns.training.network import Network, batch_size_for, infer, on_device
+from roadsigns.training.network import Network, batch_size_for, infer
 
 MAX_CHECK_IMAGES = 1500
 MAX_TRAIN_SCORED = 2000
+SPOILED_IMAGES = 840  # 40 under each corruption and strength
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Some `rows` of `images`, on which a finished model is scored."""
+
+    images: np.ndarray
+    rows: np.ndarray
+    labels: np.ndarray
+
+    def batches(self, size: int, batch_size: int) -> Iterator[np.ndarray]:
+        for at in range(0, len(self.rows), batch_size):
+            yield resize_all(self.images, size, self.rows[at : at + batch_size])
 
 
 @dataclass(frozen=True)
@@ -25,21 +41,19 @@ class Job:
     data: Dataset
     color: str
     seed: int
-    augmented: Path
-    """This model's folder from the `augment` stage."""
-    reduced: Path
-    """This model's folder from the `reduce` stage."""
+    augment: dict[str, Any] = field(default_factory=dict)
+    """This and the next two hold as much of their section of the params as the model's `Needs` names."""
+    extract: dict[str, dict[str, Any]] = field(default_factory=dict)
+    reduce: dict[str, float] = field(default_factory=dict)
     checkpoints: Checkpoints | None = None
 
-    @property
-    def augmentation(self) -> dict[str, Any]:
-        return read_json(self.augmented / "settings.json")
-
-    @property
-    def scored_rows(self) -> dict[str, np.ndarray]:
-        """The images on which a finished model is scored."""
+    @cached_property
+    def scored(self) -> dict[str, Scored]:
         data = self.data
-        return {"train": spread(data.train, MAX_TRAIN_SCORED), "val": data.val, "test": data.test}
+        rows = {"train": spread(data.train, MAX_TRAIN_SCORED), "val": data.val, "test": data.test}
+        sets = {part: Scored(data.images, chosen, data.labels[chosen]) for part, chosen in rows.items()}
+        spoiled, origins = spoiled_sample(data.images, data.val, SPOILED_IMAGES)
+        return sets | {"val_spoiled": Scored(spoiled, np.arange(len(spoiled)), data.labels[origins])}
 
     def images(self, rows: np.ndarray, size: int) -> Tensor:
         return on_device(resize_all(self.data.images, size, rows))
@@ -52,13 +66,9 @@ class Job:
 
     def result(self, network: Network, size: int, history: History) -> "Trained":
         """Score a finished image network."""
-
-        def batches(rows: np.ndarray) -> Iterator[Tensor]:
-            step = batch_size_for(size)
-            return (self.images(rows[at : at + step], size) for at in range(0, len(rows), step))
-
         logits = {
-            part: infer(network, batches(rows)).cpu().numpy() for part, rows in self.scored_rows.items()
+            part: infer(network, map(on_device, images.batches(size, batch_size_for(size)))).cpu().numpy()
+            for part, images in self.scored.items()
         }
         return Trained(network, size, logits, history)
 
@@ -68,7 +78,7 @@ class Trained:
     network: Network
     input_size: int
     logits: dict[str, np.ndarray]
-    """On `Job.scored_rows`."""
+    """On each set of `Job.scored`."""
     history: History
     variant: str = ""
     features: dict[str, dict[str, Any]] = field(default_factory=dict)

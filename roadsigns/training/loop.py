@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from roadsigns.core.device import mixed_precision
 from roadsigns.core.errors import UserError
 from roadsigns.core.progress import say, track
+from roadsigns.core.sampling import stream
 from roadsigns.training.checkpoints import Checkpoints
-from roadsigns.training.device import mixed_precision
 from roadsigns.training.network import infer
 from roadsigns.training.optimizer import Optimizer
 from roadsigns.training.schedule import Schedule
@@ -63,8 +64,8 @@ def fit(
     losses: list[Tensor] = []
     steps = range(progress.step, schedule.steps)
     for step in track(steps, task.name, len(steps), progress.note):
-        if not losses:  # dropout repeats from any check on
-            _seed_dropout(task.seed, step)
+        if not losses:  # dropout and distortions repeat from any check on
+            _seed_torch(task.seed, step)
             network.train()
         with mixed_precision(task.mixed_precision):
             loss = task.loss(step)
@@ -110,10 +111,10 @@ def _check(
         progress.drops += 1
 
 
-def _seed_dropout(seed: int, step: int) -> None:
+def _seed_torch(seed: int, step: int) -> None:
     # `torch.manual_seed` also visits every absent accelerator, which costs more than a small step.
     for generator in (torch.default_generator, *torch.cuda.default_generators):
-        generator.manual_seed(seed * 1_000_003 + step)
+        generator.manual_seed(int(stream(seed, "torch", step).integers(2**63)))
 
 
 def _copy(sources: list[Tensor], targets: list[Tensor]) -> None:

@@ -1,7 +1,7 @@
 """Adam, with Muon for chosen weight matrices.
 
 `torch.optim.Optimizer` imports the compiler stack, a second per stage, and its Muon takes no
-convolutions. This calls the same fused Adam kernel, and keeps its state as plain tensors.
+convolutions. This calls the same fused Adam routine, and keeps its state as plain tensors.
 """
 
 from collections.abc import Sequence
@@ -10,22 +10,31 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from roadsigns.training.device import FAST_DTYPE
+from roadsigns.core.device import FAST_DTYPE
 
 _MUON_MOMENTUM = 0.85
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the quintic's coefficients, from Jordan and others, 2024
 _MUON_RATE = 33  # a Muon update has unit singular values, so it needs a larger rate than Adam's
 
 
 class Optimizer:
     def __init__(
-        self, network: nn.Module, lr: float, matrices: Sequence[Tensor] = (), beta2: float = 0.999
+        self,
+        network: nn.Module,
+        lr: float,
+        matrices: Sequence[Tensor] = (),
+        beta2: float = 0.999,
+        weight_decay: float = 0,
     ) -> None:
-        """`matrices` get Muon. A normalisation must follow each, as their scale is held fixed."""
+        """`matrices` get Muon, and are held at a scale where their rows have unit length."""
         self.lr = lr
         self.beta2 = beta2
+        self.weight_decay = weight_decay
         self.matrices = list(matrices)
         taken = {id(matrix) for matrix in matrices}
-        self.others: list[Tensor] = [p for p in network.parameters() if id(p) not in taken]
+        self.others: list[Tensor] = [
+            p for p in network.parameters() if p.requires_grad and id(p) not in taken
+        ]
         self.momenta = [torch.zeros_like(matrix) for matrix in self.matrices]
         self.means = [torch.zeros_like(p) for p in self.others]
         self.squares = [torch.zeros_like(p) for p in self.others]
@@ -41,7 +50,8 @@ class Optimizer:
         gradients = [_take_gradient(p) for p in self.others]
         adam(
             self.others, gradients, self.means, self.squares, [], self.counts, fused=True,
-            amsgrad=False, beta1=0.9, beta2=self.beta2, lr=lr, weight_decay=0, eps=1e-8, maximize=False,
+            amsgrad=False, beta1=0.9, beta2=self.beta2, lr=lr, eps=1e-8, maximize=False,
+            weight_decay=self.weight_decay,
         )  # fmt: skip
         for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
             gradient = _take_gradient(matrix)
@@ -56,9 +66,10 @@ def orthogonalised(matrix: Tensor, iterations: int = 3) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T, iterations).T
     x = (matrix / (matrix.norm() + 1e-7)).to(FAST_DTYPE)
+    linear, cubic, quintic = _NEWTON_SCHULZ
     for _ in range(iterations):
         gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
     return x
 
 

@@ -11,9 +11,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from roadsigns.core.model_file import Metadata
+from roadsigns.core.model_file import Metadata, sealed
 from roadsigns.core.scores import score
 from roadsigns.core.store import write_array, write_json
+from roadsigns.evaluate.ranking import ranked
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.network import Network
 
@@ -23,11 +24,11 @@ OPSET = 17
 def save(job: Job, variants: Sequence[Trained], out: Path) -> dict[str, float]:
     """Keep the variant that is best on validation data, and return its metrics."""
     rows = [_describe(job, variant) for variant in variants]
-    best = max(range(len(rows)), key=lambda at: (rows[at]["val_accuracy"], -rows[at]["val_loss"]))
+    best = rows.index(ranked(rows)[0])
     chosen = variants[best]
     write_json(out / "summary.json", {"chosen": best, "variants": rows, "history": chosen.history})
     for part in ("val", "test"):
-        write_array(out / f"{part}_logits.npy", [chosen.logits[part]])
+        write_array(out / f"{part}_logits.npy", chosen.logits[part])
     (out / "model.onnx").write_bytes(_as_onnx(job, chosen))
     return {key: rows[best][key] for key in ("val_accuracy", "val_loss", "test_accuracy", "test_macro_f1")}
 
@@ -35,8 +36,8 @@ def save(job: Job, variants: Sequence[Trained], out: Path) -> dict[str, float]:
 def _describe(job: Job, trained: Trained) -> dict[str, Any]:
     scores = {
         f"{part}_{name}": value
-        for part, rows in job.scored_rows.items()
-        for name, value in score(trained.logits[part], job.data.labels[rows]).items()
+        for part, scored in job.scored.items()
+        for name, value in score(trained.logits[part], scored.labels).items()
     }
     return {
         "variant": trained.variant,
@@ -102,4 +103,4 @@ def _as_onnx(job: Job, trained: Trained) -> bytes:
         trained.features,
     )
     onnx.helper.set_model_props(model, metadata.encode())
-    return model.SerializeToString()
+    return sealed(model.SerializeToString())

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from roadsigns.core.params import Auto, ModelSection
+from roadsigns.core.sampling import stream
 
 _CHECKS_PER_EPOCH = 25
+_CHECKS_WHEN_ANNEALING = 20
 _WARM_UP = 0.05
 
 
@@ -30,22 +33,29 @@ class Schedule:
         return min((step + 1) / max(_WARM_UP * self.steps, 1), (1 - step / self.steps) / (1 - _WARM_UP), 1)
 
 
-class EarlyStopping(ModelSection):
-    """The params of a model that trains with Adam until validation loss stops falling."""
+class TrainingParams(ModelSection):
+    """The params of a model that trains for some epochs."""
 
     lr: PositiveFloat
     batch_size: PositiveInt
     epochs: PositiveInt
     max_steps: PositiveInt
-    patience: PositiveInt
-    check_every: PositiveInt | Auto
+    method: Literal["tuned", "recipe"] = "recipe"
+    """`tuned` warms up and then lowers the rate to zero. `recipe` stops early, by validation loss."""
+    patience: PositiveInt = 25
+    check_every: PositiveInt | Auto = "auto"
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.method == "tuned"
 
     def schedule(self, rows: int) -> Schedule:
         per_epoch = max(1, rows // self.batch_size)
-        # On small data this is every step, as in the recipes.
-        automatic = max(1, per_epoch // _CHECKS_PER_EPOCH)
-        every = automatic if self.check_every == "auto" else self.check_every
-        return Schedule(min(self.epochs * per_epoch, self.max_steps), every, self.patience)
+        steps = min(self.epochs * per_epoch, self.max_steps)
+        # With early stopping on small data this is every step, as in the recipes.
+        automatic = steps // _CHECKS_WHEN_ANNEALING if self.is_tuned else per_epoch // _CHECKS_PER_EPOCH
+        every = max(1, automatic) if self.check_every == "auto" else self.check_every
+        return Schedule(steps, every, None if self.is_tuned else self.patience)
 
 
 def shuffled_batch(step: int, count: int, batch_size: int, seed: int) -> np.ndarray:
@@ -56,4 +66,4 @@ def shuffled_batch(step: int, count: int, batch_size: int, seed: int) -> np.ndar
 
 @lru_cache(1)
 def _shuffle(count: int, seed: int, epoch: int) -> np.ndarray:
-    return np.random.default_rng([seed, epoch]).permutation(count)
+    return stream(seed, "shuffle", epoch).permutation(count)

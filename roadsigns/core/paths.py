@@ -1,0 +1,30 @@
+"""Where the stages keep their outputs in a project, and where the library keeps its own files."""
+
+from pathlib import Path
+
+PLAN = Path("data/plan")
+INGEST = Path("data/ingest")
+SPLIT = Path("data/split")
+MODELS = Path("data/models")
+EXPORT = Path("data/export")
+METRICS = Path("metrics")
+PLOTS = Path("plots")
+CHECKPOINTS = Path(".checkpoints")
+
+SPLIT_RECORD = METRICS / "split.csv"
+LEADERBOARD = METRICS / "leaderboard.csv"
+PREDICTIONS = METRICS / "predictions.csv"
+EXPORTED_MODEL = EXPORT / "model.onnx"
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the pipeline's files inside the package; in a checkout they lie beside it.
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
+
+
+def is_litter(name: str) -> bool:
+    """What operating systems and Python leave in folders."""
+    return name.lower() in ("__macosx", "__pycache__", ".ds_store", "thumbs.db", "desktop.ini")
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or is_litter(name)

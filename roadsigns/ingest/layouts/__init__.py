@@ -1,0 +1,1 @@
+"""One module per layout. Each has `read(files) -> Reading`, which is empty where it sees nothing."""

@@ -1,0 +1,53 @@
+"""COCO: one JSON file of images, annotations and categories, for all photos or for each split."""
+
+import posixpath
+from typing import Any
+
+from roadsigns.core.images import Box
+from roadsigns.ingest.files import Files, well_formed
+from roadsigns.ingest.labels import lookalikes
+from roadsigns.ingest.sample import Reading, Sample, around, from_corner, stated_size
+
+
+def read(files: Files) -> Reading:
+    reading = Reading("COCO")
+    for name in files.with_suffix(".json"):
+        content = files.json(name)
+        if isinstance(content, dict) and {"images", "categories"} <= content.keys():
+            reading.files.add(name)
+            with well_formed(name, "COCO"):
+                _add(reading, files, name, content)
+    return reading
+
+
+def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> None:
+    classes = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    reading.distinct |= lookalikes(classes.values())
+    images = {f"image {image['id']}": image for image in content["images"]}
+    split, photos = files.splits.of_file(name), dict[str, str | None]()
+    for annotation in content.get("annotations", []):
+        key = f"image {annotation['image_id']}"
+        image = images[key]
+        if key not in photos:
+            photos[key] = files.photo([image["file_name"]], posixpath.dirname(name), name, reading, split)
+        if (photo := photos[key]) is None:
+            continue
+        if annotation.get("iscrowd"):
+            reading.skip("boxes marked as a crowd", photo)
+            continue
+        label, size = (
+            classes[str(annotation["category_id"])],
+            stated_size(image.get("width"), image.get("height")),
+        )
+        reading.samples.append(
+            Sample(photo, label, split or files.splits.of_photo(photo), "", _box(annotation), size)
+        )
+
+
+def _box(annotation: dict[str, Any]) -> Box | None:
+    """None where the annotation is of the whole image."""
+    if annotation.get("bbox"):
+        return from_corner(*map(float, annotation["bbox"]))
+    if annotation.get("segmentation"):
+        return around([float(number) for outline in annotation["segmentation"] for number in outline])
+    return None

@@ -1,0 +1,52 @@
+"""LabelMe: one JSON file of shapes beside each photo."""
+
+import math
+import posixpath
+from typing import Any
+
+from roadsigns.core.images import Box
+from roadsigns.ingest.files import Files, well_formed
+from roadsigns.ingest.sample import Reading, Sample, around, from_centre, stated_size
+
+_WITHOUT_AREA = ("point", "points", "line", "linestrip")
+
+
+def read(files: Files) -> Reading:
+    reading = Reading("LabelMe")
+    for name in files.with_suffix(".json"):
+        content = files.json(name)
+        if isinstance(content, dict) and {"shapes", "imagePath"} <= content.keys():
+            reading.files.add(name)
+            with well_formed(name, "LabelMe"):
+                _add(reading, files, name, content)
+    return reading
+
+
+def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> None:
+    folder, stem = posixpath.split(name[: -len(".json")])
+    # The file's own name goes first: `imagePath` goes stale when files are renamed.
+    photo = files.photo([stem, content["imagePath"]], folder, name, reading)
+    if photo is None:
+        return
+    split, size = (
+        files.splits.of_photo(photo),
+        stated_size(content.get("imageWidth"), content.get("imageHeight")),
+    )
+    for shape in content["shapes"]:
+        if shape.get("shape_type") in _WITHOUT_AREA:
+            reading.skip("points and lines", photo)
+        else:
+            reading.samples.append(Sample(photo, str(shape["label"]), split, "", _box(shape), size))
+    if not content["shapes"]:  # a photo that is classified whole
+        flags = content.get("flags") or {}
+        reading.samples += [
+            Sample(photo, flag, split) for flag in flags if flags[flag] and flag != "__ignore__"
+        ]
+
+
+def _box(shape: dict[str, Any]) -> Box:
+    if shape.get("shape_type") == "circle":
+        centre, on_rim = shape["points"]
+        diameter = 2 * math.dist(centre, on_rim)
+        return from_centre(centre[0], centre[1], diameter, diameter)
+    return around([float(number) for point in shape["points"] for number in point])

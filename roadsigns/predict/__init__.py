@@ -1,0 +1,1 @@
+"""Running exported models. Nothing here imports torch or DVC."""

@@ -1,0 +1,143 @@
+"""The Python interface to an exported model."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast, overload
+
+import numpy as np
+
+from roadsigns.core.errors import UserError
+from roadsigns.core.images import Box
+from roadsigns.core.model_file import damaged_model, not_our_model
+from roadsigns.core.threads import on_all_cores
+from roadsigns.predict.photos import Photo, is_one_photo, pixels_of
+from roadsigns.predict.runtime import BATCH_SIZE, Model
+
+READY_MODEL = Path(__file__).parent / "ready" / "gtsrb.onnx"
+_ROUNDING = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    class_id: int
+    label: str
+    confidence: float
+    accepted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction(Candidate):
+    """The best candidate. `accepted` is false where the model does not know."""
+
+    candidates: tuple[Candidate, ...]
+
+
+Sign = tuple[Photo, Box | None]
+_Taken = Sign | np.ndarray | UserError
+"""A file that is still to be read, or what became of a photo."""
+
+
+class Classifier:
+    """An exported model, from its path or its bytes; without either, the GTSRB model in the package."""
+
+    def __init__(self, model: str | os.PathLike[str] | bytes | None = None) -> None:
+        source = READY_MODEL if model is None else model if isinstance(model, bytes) else Path(model)
+        self.path = source if isinstance(source, Path) else None
+        self._model = Model(source)
+        if "probabilities" not in self._model.outputs:
+            raise not_our_model(str(self.path or "The model"))
+        self.metadata = self._model.metadata
+
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self, photos: Photo, top: int = 1, box: Box | None = None, bgr: bool = False
+    ) -> Prediction: ...
+    @overload
+    def predict(
+        self, photos: Iterable[Photo], top: int = 1, box: Box | None = None, bgr: bool = False
+    ) -> list[Prediction]: ...
+
+    def predict(
+        self, photos: Photo | Iterable[Photo], top: int = 1, box: Box | None = None, bgr: bool = False
+    ) -> Prediction | list[Prediction]:
+        """Classify a path, a Pillow image or a uint8 array; or several, as a list or a 4-D array.
+
+        Arrays are RGB. With `bgr`, they are in OpenCV's order.
+        """
+        if is_one_photo(photos):
+            return self._classify([self.prepare(photos, box, bgr)], top)[0]
+        predictions = []
+        for result in self.stream(((photo, box) for photo in cast(Iterable[Photo], photos)), top, bgr):
+            if isinstance(result, UserError):
+                raise result
+            predictions.append(result)
+        return predictions
+
+    def stream(
+        self, signs: Iterable[Sign], top: int = 1, bgr: bool = False
+    ) -> Iterator[Prediction | UserError]:
+        """One result per sign, in order and in bounded memory. A bad image yields its error.
+
+        Images and arrays are read before the next is asked for, so the caller may reuse or close them.
+        """
+
+        def take(sign: Sign) -> _Taken:
+            if not (isinstance(sign, tuple | list) and len(sign) == 2):
+                return UserError(
+                    f"Cannot classify {type(sign).__name__} in a stream. Give (photo, box or None) pairs."
+                )
+            photo, box = sign
+            is_file = isinstance(photo, str | os.PathLike) and (box is None or isinstance(box, tuple))
+            return (photo, box) if is_file else self._prepared_or_error(photo, box, bgr)
+
+        def work(batch: list[_Taken]) -> list[Prediction | UserError]:
+            prepared = [
+                self._prepared_or_error(*one, bgr) if isinstance(one, tuple) else one for one in batch
+            ]
+            answers = iter(self._classify([p for p in prepared if isinstance(p, np.ndarray)], top))
+            return [p if isinstance(p, UserError) else next(answers) for p in prepared]
+
+        if not isinstance(signs, Iterable):
+            raise UserError(f"Cannot stream {type(signs).__name__}. Give (photo, box or None) pairs.")
+        taken = map(take, signs)
+        batches = iter(lambda: list(itertools.islice(taken, BATCH_SIZE)), [])
+        return itertools.chain.from_iterable(on_all_cores(work, batches))
+
+    def prepare(self, photo: Photo, box: Box | None = None, bgr: bool = False) -> np.ndarray:
+        """The pixels that training would have stored for this photo."""
+        return pixels_of(photo, box, self.metadata.data_size, bgr)
+
+    def probabilities(self, prepared: np.ndarray) -> np.ndarray:
+        """(N, classes) for N `prepared` images."""
+        probabilities = self._model.run(prepared, "probabilities")
+        if np.abs(probabilities.sum(axis=1) - 1).max() > _ROUNDING:  # a ReLU can turn NaN into 0
+            raise damaged_model(str(self.path or "The model"))
+        return probabilities
+
+    def _prepared_or_error(self, photo: Photo, box: Box | None, bgr: bool) -> np.ndarray | UserError:
+        try:
+            return self.prepare(photo, box, bgr)
+        except UserError as error:
+            return error
+
+    def _classify(self, images: list[np.ndarray], top: int) -> list[Prediction]:
+        if not isinstance(top, int | np.integer) or top < 1:
+            raise UserError(f"top is {top!r}. Ask for at least 1 candidate.")
+        if not images:
+            return []
+        probabilities = self.probabilities(np.stack(images))
+        ranks = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
+        confidences = np.take_along_axis(probabilities, ranks, axis=1)
+        return list(map(self._prediction, ranks.tolist(), confidences.tolist()))
+
+    def _prediction(self, classes: list[int], confidences: list[float]) -> Prediction:
+        about = self.metadata
+        candidates = tuple(
+            Candidate(about.class_ids[at], about.class_names[at], p, rank == 0 and p >= about.threshold)
+            for rank, (at, p) in enumerate(zip(classes, confidences, strict=True))
+        )
+        best = candidates[0]
+        return Prediction(best.class_id, best.label, best.confidence, best.accepted, candidates)

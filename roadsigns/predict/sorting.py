@@ -1,0 +1,58 @@
+"""Copying classified signs into a folder per class, for people to correct and train on."""
+
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from roadsigns.core.errors import UserError
+from roadsigns.core.images import Box
+from roadsigns.predict.classifier import Prediction
+from roadsigns.predict.photos import load_photo
+
+UNACCEPTED = "_not accepted"
+_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$')
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
+_LONGEST_NAME = 60
+
+
+class Sorter:
+    def __init__(self, folder: Path, searched: list[Path], class_names: list[str]) -> None:
+        if any(path.is_dir() and folder.resolve().is_relative_to(path.resolve()) for path in searched):
+            raise UserError(
+                f"{folder} is inside the photos' folder, which is never written to. Choose another."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        self._names: dict[str, str] = {}
+        taken = {UNACCEPTED}
+        for name in class_names:  # two classes never share a folder, even where letter case is ignored
+            safe = _NOT_IN_NAMES.sub("_", name[:_LONGEST_NAME]) + "_" * bool(
+                _DEVICES.fullmatch(name) or not name
+            )
+            self._names[name] = next(n for n in _numbered(safe) if n.casefold() not in taken)
+            taken.add(self._names[name].casefold())
+
+    def add(self, photo: str, box: Box | None, prediction: Prediction) -> None:
+        """A whole photo is copied as it is. A file that is already there is neither replaced nor repeated."""
+        folder = self._folder / (self._names[prediction.label] if prediction.accepted else UNACCEPTED)
+        folder.mkdir(exist_ok=True)
+        if box is None:
+            stem, suffix, content = Path(photo).stem, Path(photo).suffix, Path(photo).read_bytes()
+        else:
+            load_photo(photo, box).save(buffer := io.BytesIO(), "PNG")
+            stem, suffix, content = f"{Path(photo).stem}_{box[0]:.0f}_{box[1]:.0f}", ".png", buffer.getvalue()
+        for name in (numbered + suffix for numbered in _numbered(stem)):
+            # In any class's folder, since a person may have moved it there.
+            there = [place / name for place in self._folder.iterdir() if (place / name).is_file()]
+            if any(path.read_bytes() == content for path in there):
+                return
+            if not there and not (folder / name).is_symlink() and not (folder / name).exists():
+                with (folder / name).open("xb") as file:
+                    file.write(content)
+                return
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))

@@ -1,0 +1,1 @@
+"""What drives git and DVC: the plan, `init`, `upgrade`, `check` and `sweep`."""

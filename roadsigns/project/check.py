@@ -1,0 +1,188 @@
+"""`roadsigns check`: the workspace's results against those at a git revision.
+
+Whatever keeps it from judging is raised as a `UserError`.
+"""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from ruamel.yaml import YAML
+
+from roadsigns.core.errors import UserError, require_training_extra
+from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import EXPORTED_MODEL, METRICS, PREDICTIONS, SPLIT_RECORD
+from roadsigns.core.records import Record, earlier_positions
+from roadsigns.core.store import parse_csv, read_csv, read_json
+from roadsigns.evaluate.gate import EXPORT, Outcomes, Verdict, judge
+from roadsigns.evaluate.params import Params
+from roadsigns.project.commands import committed, dvc, git
+from roadsigns.project.plan import make_plan
+
+FEWEST_IMAGES = 20
+"""To judge a change of data on; or half of the judged split, where that is less."""
+
+
+@dataclass(frozen=True)
+class Review:
+    verdicts: list[Verdict]
+    notes: list[str]
+    changes: dict[str, list[str]]
+    """The images that were added, removed and relabelled."""
+
+
+def check(against: str) -> Review:
+    params = ParamsFile()
+    settings, names = params.get("check", Params), [*params.runs(), EXPORT]
+    _require_results(names, params)
+    commit = _commit(against)
+    old, new = _table_at(PREDICTIONS, commit), list(read_csv(PREDICTIONS))
+    if not old:
+        raise UserError(
+            f"{PREDICTIONS} is missing at {against}. Commit metrics/ after `dvc repro` to make a baseline."
+        )
+    changes = _changes(_table_at(SPLIT_RECORD, commit), list(read_csv(SPLIT_RECORD)))
+    positions = earlier_positions(old, new)
+    pairs = [
+        (old[at], row)
+        for at, row in zip(positions, new, strict=True)
+        if at >= 0 and old[at]["class"] == row["class"]
+    ]
+    if len(pairs) < min(FEWEST_IMAGES, len(old) / 2):
+        counts = "".join(f", {len(paths):,} {kind}" for kind, paths in changes.items())
+        raise UserError(
+            f"The data differs too much: only {len(pairs)} {settings.split} images are held out with the "
+            f"same label "
+            f"both here and at {against}{counts}. Restore the data and split, or commit a new baseline."
+        )
+    before, after = (list(rows) for rows in zip(*pairs, strict=True))
+    verdicts = [_verdict(name, before, after, new, settings) for name in names]
+    if all(verdict.before is None for verdict in verdicts):
+        raise UserError(f"None of {', '.join(names)} has results at {against}. Commit a baseline first.")
+    verdicts += [
+        Verdict(
+            name,
+            None,
+            None,
+            None,
+            ["it has a floor, but is not trained. Train it, or remove it from check.floors"],
+        )
+        for name in settings.floors
+        if name not in names
+    ]
+    notes = [f"Judged on {len(pairs):,} {settings.split} images that neither side trained on."]
+    if len(pairs) < max(len(old), len(new)):
+        notes[0] += f" That split has {len(new):,} images here, and {len(old):,} at {against}."
+    return Review(
+        verdicts, notes + _export_note(before, after) + _loosened(settings, commit, against), changes
+    )
+
+
+def _verdict(
+    name: str, before: list[Record], after: list[Record], whole: list[Record], settings: Params
+) -> Verdict:
+    def judged(old: Outcomes | None, rows: list[Record], params: Params) -> Verdict:
+        classes, groups = (np.array([row[key] for row in rows]) for key in ("class", "group"))
+        new = _outcomes(rows, name)
+        assert new is not None  # the results are current
+        return judge(name, old, new, classes, groups, params)
+
+    paired = judged(_outcomes(before, name), after, settings.model_copy(update={"floors": {}}))
+    # A floor is about the figure in `metrics/`, which the new images count in.
+    return replace(paired, problems=judged(None, whole, settings).problems + paired.problems)
+
+
+def _outcomes(rows: list[Record], name: str) -> Outcomes | None:
+    columns = [f"{name} {kind}" for kind in ("right", "p", "accepted") if f"{name} {kind}" in rows[0]]
+    return (
+        Outcomes(*(np.array([row[column] for row in rows], float) for column in columns)) if columns else None
+    )
+
+
+def _export_note(before: list[Record], after: list[Record]) -> list[str]:
+    sides = (_outcomes(rows, EXPORT) for rows in (after, before))
+    now, *earlier = (f"{side.accepted.mean():.1%}" for side in sides if side and side.accepted is not None)
+    model = read_json(EXPORTED_MODEL.with_name("card.json"))["model"]
+    return [
+        f"The export is {model}, and accepts {now} of them"
+        + "".join(f" (before: {share})" for share in earlier)
+        + "."
+    ]
+
+
+def _require_results(names: list[str], params: ParamsFile) -> None:
+    for path in (*(METRICS / f"{name}.json" for name in names), EXPORTED_MODEL, PREDICTIONS, SPLIT_RECORD):
+        if not path.exists():
+            raise UserError(f"{path} is missing. Run `dvc repro`.")
+        if path.suffix == ".json":
+            _require_numbers(path)
+    require_training_extra()
+    stale = [
+        path.stem for path, entry in make_plan(params).items()
+        if path.stem not in ("robustness", "report") and not (path.exists() and read_json(path) == entry)
+    ]  # fmt: skip
+    stale = stale or [
+        stage for stage in json.loads(dvc("status", "--json", "--with-deps", "evaluate")) if stage != "plan"
+    ]
+    if stale:
+        raise UserError(
+            f"The results are stale: older than the code, params or data of {', '.join(stale[:6])}. Run "
+            f"`dvc repro`."
+        )
+
+
+def _require_numbers(path: Path) -> None:
+    try:
+        values = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise UserError(f"{path} is not a metrics file. Run `dvc repro`.") from None
+    for key, value in values.items():
+        if not isinstance(value, int | float) or not math.isfinite(value):
+            raise UserError(f"{key} in {path} is NaN or not a number. Mend the training and run `dvc repro`.")
+
+
+def _commit(revision: str) -> str:
+    try:
+        return git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
+    except UserError:
+        raise UserError(f"{revision!r} is not a git revision here. Fetch it, or name another.") from None
+
+
+def _table_at(path: Path, commit: str) -> list[Record]:
+    return list(parse_csv((committed(path, commit) or "").splitlines(keepends=True)))
+
+
+def _changes(old: list[Record], new: list[Record]) -> dict[str, list[str]]:
+    if not old:
+        return {}
+    positions = earlier_positions(old, new)
+    pairs = list(zip(positions, new, strict=True))
+    changes = {
+        "added": [row["path"] for at, row in pairs if at < 0],
+        "removed": [old[at]["path"] for at in np.setdiff1d(np.arange(len(old)), positions)],
+        "relabelled": [
+            f"{row['path']}: {old[at]['class']} to {row['class']}"
+            for at, row in pairs
+            if at >= 0 and old[at]["class"] != row["class"]
+        ],
+    }
+    return {kind: paths for kind, paths in changes.items() if paths}
+
+
+def _loosened(settings: Params, commit: str, against: str) -> list[str]:
+    """Every number of the section lets more pass as it grows, and every floor as it falls."""
+    old = (YAML(typ="safe").load(committed(Path("params.yaml"), commit) or "") or {}).get("check", {})
+    new = settings.model_dump()
+    looser = [
+        f"{key} from {old[key]} to {value}"
+        for key, value in new.items()
+        if isinstance(value, float) and value > float(old.get(key, value))
+    ]
+    looser += [
+        f"the floor of {name} from {floor} to {settings.floors.get(name, 'none')}"
+        for name, floor in old.get("floors", {}).items()
+        if settings.floors.get(name, 0) < float(floor)
+    ]
+    return [f"The check params are looser than at {against}: {'; '.join(looser)}."] if looser else []

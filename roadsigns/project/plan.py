@@ -1,0 +1,102 @@
+"""What each stage's result depends on beyond its input files: its code, its params and the raw data.
+
+DVC gives all members of a matrix the same deps, and cannot watch an installed library. So each stage
+depends on one small file from here, which changes only with what that stage really uses.
+"""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from roadsigns.core.errors import UserError
+from roadsigns.core.fingerprint import code_digests, digest, module_file
+from roadsigns.core.params import Needs, ParamsFile
+from roadsigns.core.paths import PACKAGE, PLAN
+from roadsigns.core.plugins import module_name, plugin_names
+from roadsigns.core.stage import plan_file
+from roadsigns.core.store import read_json, write_json
+from roadsigns.ingest import source
+from roadsigns.project.layout import output_paths, require_current_pipeline
+
+# The params that each stage but `train` reads. `dvc.yaml` lists the same.
+STAGE_PARAMS = {
+    "ingest": ["data"],
+    "split": ["data.seed", "split"],
+    "rank": ["models", "colors"],
+    "export": ["export"],
+    "evaluate": ["seed", "augment", "extract.hog", "check.split"],
+    "robustness": [],
+    "report": [],
+}
+_MEMO = Path(".dvc/tmp/roadsigns-plan.json")
+
+
+def write_plan(params: ParamsFile) -> None:
+    for path, entry in make_plan(params).items():
+        write_json(path, entry)
+    chosen = {plan_file("train", model) for model in params.models()}
+    for path in set((PLAN / "train").glob("*.json")) - chosen:
+        path.unlink()
+
+
+def make_plan(params: ParamsFile) -> dict[Path, dict[str, Any]]:
+    """The content of each stage's file. Unless nothing changed, this checks all params."""
+    require_current_pipeline()
+    memo = read_json(_MEMO) if _MEMO.exists() else {}
+    if memo.get("key") != _key(params, memo.get("entries", {})):
+        entries = {path.as_posix(): entry for path, entry in _entries(params).items()}
+        memo |= {"key": _key(params, entries), "entries": entries}
+    data = _data_digest(params.get("data.source", str), memo)
+    if _MEMO.parent.is_dir():
+        write_json(_MEMO.with_suffix(".partial"), memo)
+        _MEMO.with_suffix(".partial").replace(_MEMO)
+    plan = {Path(path): entry for path, entry in memo["entries"].items()}
+    plan[plan_file("ingest")]["data"] = data
+    return plan
+
+
+def _entries(params: ParamsFile) -> dict[Path, dict[str, Any]]:
+    from roadsigns.project.validation import check_params  # slow, and mostly not needed
+
+    def entry(modules: Iterable[str], keys: Iterable[str]) -> dict[str, Any]:
+        return {"params": {key: params.plain(key) for key in keys}, "code": code_digests(modules)}
+
+    def model_entry(model: str, needs: Needs) -> dict[str, Any]:
+        features = (module_name("features", name) for name in needs.features)
+        return entry(
+            ["stages.train", module_name("models", model), *features], ["seed", model, *needs.keys()]
+        )
+
+    for model in params.models():
+        code_digests([module_name("models", model)])  # names a syntax error before the import meets it
+    models = {
+        plan_file("train", model): model_entry(model, needs) for model, needs in check_params(params).items()
+    }
+    return {
+        plan_file(stage): entry([f"stages.{stage}"], keys) for stage, keys in STAGE_PARAMS.items()
+    } | models
+
+
+def _key(params: ParamsFile, entries: dict[str, Any]) -> str:
+    """Changes with the params, any file of the library, and any module that the `entries` name."""
+    modules = {module for entry in entries.values() for module in entry["code"]}
+    files = {module_file(module) for module in modules} | set(PACKAGE.rglob("*"))
+    files |= {path for folder in ("stages", "models", "features") for path in Path(folder).rglob("*")}
+    code = sorted(path for path in files if path and path.is_file() and "__pycache__" not in path.parts)
+    names = json.dumps([params.values, plugin_names("models"), list(map(str, code))], default=str)
+    return digest(names.encode(), *map(Path.read_bytes, code))
+
+
+def _data_digest(name: str, memo: dict[str, Any]) -> str:
+    """Of the contents, which are read again only when a file's size or time has changed."""
+    if name in source.BUILT_IN:
+        return name
+    path = source.locate(name)
+    for output in map(Path.resolve, output_paths()):
+        if output.is_relative_to(path.resolve()) or path.resolve().is_relative_to(output):
+            raise UserError(f"data.source is {name!r}, but the pipeline overwrites {output}. Move the signs.")
+    listing = f"{path.resolve()} {source.listing_digest(path)}"
+    if memo.get("listing") != listing:
+        memo |= {"listing": listing, "content": source.content_digest(path)}
+    return memo["content"]

@@ -1,0 +1,99 @@
+"""`roadsigns upgrade`: the installed release's pipeline in an older project. Nothing is deleted."""
+
+import io
+import itertools
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from roadsigns.core.errors import UserError
+from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import PACKAGE, TEMPLATE
+from roadsigns.core.progress import say
+from roadsigns.project import layout
+from roadsigns.project.init import requirement, write_files
+
+_REPLACED = (*layout.PIPELINE_FILES, ".github/workflows/review.yml")
+# Only in pipeline 1: its copy of the library, the stand-ins for two sources, and three stages' outputs.
+_RETIRED = (
+    "roadsigns",
+    "demo/README.md",
+    "gtsrb/README.md",
+    "data/plan",
+    "data/augment",
+    "data/extract",
+    "data/reduce",
+)
+
+
+def upgrade(folder: Path) -> None:
+    own, current = layout.pipeline_version(folder), layout.pipeline_version(TEMPLATE)
+    if own is None or current is None:
+        raise UserError(f"{folder} holds no roadsigns project. Run this in a project's folder.")
+    if own >= current:
+        layout.require_current_pipeline(folder)
+        say("The project is up to date.")
+        return
+    if (folder / "roadsigns").resolve() == PACKAGE or (folder / "roadsigns/ready").exists():
+        raise UserError(f"{folder} is a clone of roadsigns itself. Upgrade it with `git pull`.")
+    params, added = _with_new_params(folder / "params.yaml")
+    backup = next(path for n in itertools.count(1) if not (path := folder / f"before-upgrade-{n}").exists())
+    write_files(backup, {".gitignore": "*\n"})
+    _rescue_plugins(folder)
+    edited = {"params.yaml": params} | _other_edits(folder)
+    for name in (*_RETIRED, *edited, *_REPLACED):
+        if (folder / name).exists():
+            (backup / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(folder / name, backup / name)
+    for emptied in (folder / name for name in ("demo", "gtsrb")):
+        if emptied.is_dir() and not any(emptied.iterdir()):
+            emptied.rmdir()
+    write_files(folder, edited | layout.template_files(*_REPLACED))
+    say(f"Added to params.yaml: {', '.join(added) or 'nothing'}. Your values are as they were.")
+    say(
+        f"All that was replaced is in {backup}. Take from there any edits of yours to dvc.yaml, stages/ or "
+        f"the workflow."
+    )
+    say("Next: run `dvc repro`, and commit.")
+
+
+def _with_new_params(path: Path) -> tuple[str, list[str]]:
+    defaults, yaml, added = ParamsFile(TEMPLATE / "params.yaml").values, YAML(), []
+    ParamsFile(path)  # says what is wrong with it
+    yaml.preserve_quotes = True
+    values: Any = yaml.load(path.read_bytes())
+    for name, section in defaults.items():
+        if isinstance(section, dict) and name in values and name != "extract":
+            added += [f"{name}.{key}" for key in section if key not in values[name]]
+            values[name].update({key: value for key, value in section.items() if key not in values[name]})
+    text = io.StringIO()
+    yaml.dump(values, text)
+    return text.getvalue(), added
+
+
+def _rescue_plugins(folder: Path) -> None:
+    """Models and feature types that were added to the copy of the library now belong to the project."""
+    for kind in ("models", "features"):
+        for path in (folder / "roadsigns" / kind).glob("*.py"):
+            is_ours = (PACKAGE / kind / path.name).exists() or (PACKAGE / kind / path.stem).is_dir()
+            if not is_ours and not (folder / kind / path.name).exists():
+                (folder / kind).mkdir(exist_ok=True)
+                shutil.copy(path, folder / kind)
+                say(f"Your {path.name} is now {kind}/{path.name}.")
+
+
+def _other_edits(folder: Path) -> dict[str, str]:
+    def text_of(name: str) -> str:
+        return (folder / name).read_text(encoding="utf-8") if (folder / name).exists() else ""
+
+    ignored = [line for line in text_of(".gitignore").splitlines() if line != "/roadsigns"]
+    ignored += [
+        line for line in layout.template_files(".gitignore")[".gitignore"].splitlines() if line not in ignored
+    ]
+    pins = re.sub(
+        r"(?m)^roadsigns\b.*$", lambda _: requirement(), text_of("requirements.txt") or "roadsigns\n"
+    )
+    return {".gitignore": "\n".join(ignored) + "\n", "requirements.txt": pins}

@@ -1,0 +1,51 @@
+"""Checking every section of `params.yaml` before any work."""
+
+from roadsigns.augment import params as augment
+from roadsigns.core.errors import UserError
+from roadsigns.core.params import Needs, ParamsFile, Seed
+from roadsigns.core.plugins import hidden_plugins, load_plugin, plugin_names
+from roadsigns.evaluate import params as check
+from roadsigns.export import params as export
+from roadsigns.features import reduce
+from roadsigns.ingest import params as data
+from roadsigns.split import sides
+
+_SECTIONS = {
+    "seed": Seed,
+    "data": data.Params,
+    "split": sides.Params,
+    "augment": augment.Params,
+    "reduce": reduce.Params,
+    "export": export.Params,
+    "check": check.Params,
+}
+
+
+def check_params(params: ParamsFile) -> dict[str, Needs]:
+    """Return what each chosen model needs."""
+    for key, schema in _SECTIONS.items():
+        params.get(key, schema)
+    params.colors()
+    models = {model: load_plugin("models", model) for model in params.models()}
+    known = [*_SECTIONS, "colors", "models", "extract", *plugin_names("models")]
+    unknown = [key for key in params.values if key not in known]
+    if unknown:
+        raise UserError(
+            f"params.yaml: `{unknown[0]}` is unknown: remove it, or use one of {', '.join(known)}."
+        )
+    features = params.get("extract", dict)
+    hidden = [f"models/{name}.py" for name in hidden_plugins("models") & models.keys()]
+    hidden += [f"features/{name}.py" for name in hidden_plugins("features") & features.keys()]
+    if hidden:
+        raise UserError(f"{hidden[0]} has the name of one that comes with roadsigns. Rename it.")
+    for feature in features:
+        params.get(f"extract.{feature}", load_plugin("features", feature).Params)
+    needs = {name: params.get(name, model.Params).needs() for name, model in models.items()}
+    for name in needs:
+        missing = [feature for feature in needs[name].features if feature not in features]
+        if missing:
+            raise UserError(
+                f"params.yaml: `{name}` asks for the feature {missing[0]!r}. "
+                f"Choose from those under `extract`: {', '.join(features)}."
+            )
+    return needs

@@ -1,1 +1,0 @@
-"""Reviewing a change: the regression gate and sweeps."""

@@ -1,1 +1,0 @@
-"""From a data source to arrays and a manifest. Only this package knows file layouts."""

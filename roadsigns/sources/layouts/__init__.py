@@ -1,1 +1,0 @@
-"""One module per layout, each with `read(files) -> Reading | None`; None where it sees nothing."""

@@ -1,0 +1,95 @@
+"""Training a network on images, and the distorted batches that suit any such network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from roadsigns.augment import distortions
+from roadsigns.augment.affine import draw_transforms, flip_some, mirror_map
+from roadsigns.core.device import DEVICE, mixed_precision, on_device
+from roadsigns.core.params import Needs
+from roadsigns.core.planes import as_planes, warp
+from roadsigns.core.sampling import ClassSampler, stream
+from roadsigns.training.job import Job, Trained
+from roadsigns.training.loop import fit
+from roadsigns.training.network import Network
+from roadsigns.training.optimizer import Optimizer
+from roadsigns.training.schedule import TrainingParams, shuffled_batch
+
+# Mild: these networks have no transformer to undo them, and learn less from stronger ones.
+_ZOOM, _SHEAR, _SHIFT = 0.1, 0.06, 0.05
+_BALANCE = 1
+_LABEL_SMOOTHING = 0.1
+
+
+class ImageParams(TrainingParams):
+    def needs(self) -> Needs:
+        return Needs(augment=("flip", "rotation"))
+
+
+@dataclass(frozen=True)
+class Batches:
+    """`at(step)` gives images (N, S, S, 3) in 0..255 and their labels."""
+
+    at: Callable[[int], tuple[Tensor, Tensor]]
+    per_epoch: int
+    """Images."""
+
+
+def distorted_batches(job: Job, images: Tensor, batch_size: int) -> Batches:
+    """The training `images` in balanced classes: moved, partly covered and lit anew."""
+    labels, size = job.data.labels[job.data.train], images.shape[1]
+    sampler, mirror = ClassSampler(labels, _BALANCE), mirror_map(job.data, job.augment["flip"])
+
+    def at(step: int) -> tuple[Tensor, Tensor]:
+        rng = stream(job.seed, "distorted batches", step)
+        rows = sampler.draw(batch_size, rng)
+        transforms = draw_transforms(batch_size, rng, job.augment["rotation"], _ZOOM, _SHEAR, _SHIFT)
+        targets = flip_some(transforms, labels[rows], mirror, rng)
+        planes = as_planes(images.index_select(0, on_device(rows)))
+        planes = warp(planes, on_device(transforms), size)
+        return distortions.relight(distortions.occlude(planes)).permute(0, 2, 3, 1), on_device(targets)
+
+    return Batches(at, len(images))
+
+
+def shuffled_batches(job: Job, images: Tensor, labels: np.ndarray, batch_size: int) -> Batches:
+    def at(step: int) -> tuple[Tensor, Tensor]:
+        rows = shuffled_batch(step, len(images), batch_size, job.seed)
+        return images.index_select(0, on_device(rows)), on_device(labels[rows])
+
+    return Batches(at, len(images))
+
+
+def fit_images(
+    job: Job, network: Network, size: int, batches: Batches, params: ImageParams, muon: bool = False
+) -> Trained:
+    """Train and score a `network` that takes images of this size.
+
+    `muon` learns much more from few steps, but rescales the weights: it is not for pretrained ones.
+    """
+    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def loss(step: int) -> Tensor:
+        with mixed_precision(False):
+            images, labels = batches.at(step)
+        logits = network(images.contiguous())
+        return functional.cross_entropy(logits, labels, label_smoothing=_LABEL_SMOOTHING * params.is_tuned)
+
+    optimizer = (
+        Optimizer(network, params.lr, _hidden_weights(network), beta2=0.99)
+        if muon
+        else Optimizer(network, params.lr)
+    )
+    schedule = params.schedule(batches.per_epoch)
+    return job.result(network, size, fit(network, job.task(loss, size), optimizer, schedule, job.checkpoints))
+
+
+def _hidden_weights(network: Network) -> list[Tensor]:
+    """But not of a layer that only mixes the three colours."""
+    layers = [layer for layer in network.body.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    return [layer.weight for layer in layers if layer.weight[0].numel() > 3]

@@ -1,0 +1,352 @@
+"""What labelling tools write. Every case is the same three signs, each at one place in a photo of noise."""
+
+import io
+import json
+import shutil
+import tarfile
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from roadsigns.core.errors import UserError
+from roadsigns.ingest import files
+from roadsigns.ingest.boxes import boxes_of
+from tests.conftest import run, save, sign
+from tests.test_sources import Ingested, put, write
+
+PHOTOS = {"monday/a.png": "stop", "monday/b.png": "yield", "tuesday/c.png": "yield"}
+BOX, SIZE = (100, 50, 140, 90), (160, 120)
+PIXELS = np.random.default_rng(0).integers(256, size=(3, 120, 160, 3), dtype=np.uint8)
+IDS = {"stop": 0, "yield": 1}
+
+
+def table(header, row, name="labels.csv"):
+    return {
+        name: "\n".join(
+            [*filter(None, [header]), *(row.format(*item, IDS[item[1]]) for item in PHOTOS.items())]
+        )
+    }
+
+
+def beside(suffix, text):
+    return {path[:-4] + suffix: text(path, label) for path, label in PHOTOS.items()}
+
+
+def yolo(numbers, settings=""):
+    return beside(".txt", lambda _, label: f"{IDS[label]} {numbers}") | {
+        "data.yaml": f"names: [stop, yield]\n{settings}"
+    }
+
+
+def labelme(kind, points):
+    shape = {"shape_type": kind, "points": points}
+    return beside(
+        ".json",
+        lambda path, label: json.dumps({"imagePath": path[-5:], "shapes": [shape | {"label": label}]}),
+    )
+
+
+def coco(**shape):
+    content = {
+        "images": [{"id": path, "file_name": path, "width": 160, "height": 120} for path in PHOTOS],
+        "categories": [{"id": number + 7, "name": name} for name, number in IDS.items()],
+        "annotations": [
+            {"image_id": path, "category_id": IDS[label] + 7} | shape for path, label in PHOTOS.items()
+        ],
+    }
+    return {"annotations/all.json": json.dumps(content)}
+
+
+def cvat(shape):
+    images = "".join(
+        f'<image name="{path}" width="160" height="120">{shape.format(label)}</image>'
+        for path, label in PHOTOS.items()
+    )
+    return {"annotations.xml": f"<annotations>{images}</annotations>"}
+
+
+def voc(label, corners=(101, 51, 140, 90), size=SIZE, extra=""):
+    box = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>".format(*corners)
+    stated = "<size><width>{}</width><height>{}</height></size>".format(*size)
+    return (
+        f"<annotation>{stated}<object><name>{label}</name><bndbox>{box}</bndbox></object>{extra}</annotation>"
+    )
+
+
+CENTRE = f"0.75 {70 / 120} 0.25 {40 / 120}"
+DIFFICULT = "<object><name>x</name><difficult>1</difficult></object>"
+BOXED = {
+    "coco": coco(bbox=[100, 50, 40, 40]),
+    "coco outline": coco(segmentation=[[100, 70, 120, 50, 140, 70, 120, 90]]),
+    "labelme": labelme("rectangle", [[140, 90], [100, 50]]),
+    "labelme circle": labelme("circle", [[120, 70], [132, 86]]),
+    "cvat": cvat('<box label="{}" xtl="100" ytl="50" xbr="140" ybr="90"/>'),
+    "cvat polygon": cvat('<polygon label="{}" points="100,70;120,50;140,90"/>'),
+    "voc": beside(".xml", lambda _, label: voc(label, extra=DIFFICULT)),
+    "gtsdb": table("", "{0};100;50;139;89;{2}", "gt.txt") | {"names.csv": "id,name\n0,stop\n1,yield"},
+    "jsonl": table(
+        "", '{{"file_name": "{}", "label": "{}", "x1": 100, "y1": 50, "x2": 140, "y2": 90}}', "metadata.jsonl"
+    ),
+    "corner and size": table("path,label,left,top,width,height", "{},{},100,50,40,40"),
+    "yolo confidence": yolo(f"{CENTRE} 0.87"),
+    "yolo pose": yolo(f"{CENTRE} 0.7 0.5 2 0.8 0.6 1"),
+    "yolo flat pose": yolo(f"{CENTRE} 0.7 0.5 0.8 0.6"),
+    "yolo stated pose": yolo(f"{CENTRE} 0.1 0.1 0.9 0.9", "kpt_shape: [2, 2]"),
+    "yolo outline": yolo(f"0.625 0.5 0.75 {50 / 120} 0.875 0.5 0.75 0.75"),
+}
+
+
+@pytest.fixture
+def make(tmp_path):
+    def build(texts):
+        for path, pixels in zip(PHOTOS, PIXELS, strict=True):
+            save(pixels, tmp_path / "signs" / path)
+        for name, text in texts.items():
+            write(tmp_path / "signs" / name, text)
+        return tmp_path / "signs"
+
+    return build
+
+
+def assert_cut_right(found):
+    assert [label for _, label in found.labels] == list(PHOTOS.values())
+    assert np.array_equal(found.images, PIXELS[:, 46:94, 96:144])
+
+
+@pytest.mark.parametrize("name", BOXED)
+def test_every_layout_cuts_the_same_signs_and_gives_predict_the_same_boxes(make, name):
+    source = make(BOXED[name])
+    assert_cut_right(Ingested(source, size=48))
+    photo = str(source / "monday/b.png")
+    assert boxes_of([photo], source, {}) == {photo: [BOX]}
+
+
+def test_predict_prints_the_boxes_of_a_coco_file(make):
+    source = make(BOXED["coco"])
+    done = run(
+        "roadsigns", "predict", source / "tuesday", "--boxes", source / "annotations/all.json", "--format=csv"
+    )
+    header, row = done.stdout.splitlines()
+    assert header.endswith("accepted,x1,y1,x2,y2") and row.endswith(",100,50,140,90")
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "columns"),
+    [
+        ("x_from,y_from,width,height", "100,50,40,40", {"x": "x_from", "y": "y_from"}),
+        ("x0,y0,x1,y1", "100,50,140,90", {"x1": "x0", "y1": "y0", "x2": "x1", "y2": "y1"}),
+        ("bbox", '"[100, 50, 40, 40]"', {"xywh": "bbox"}),
+        ("where", "100 50 140 90", {"xyxy": "where"}),
+        ("左,上,右,下", "100,50,140,90", {"x1": "左", "y1": "上", "x2": "右", "y2": "下"}),
+    ],
+)
+def test_unknown_box_columns_stop_the_run_until_they_are_named(make, header, cells, columns):
+    source = make(table(f"path,label,{header}", "{},{}," + cells))
+    with pytest.raises(
+        UserError, match=f"labels.csv has columns that look like a box .{header.split(',')[0]}="
+    ):
+        Ingested(source)
+    assert_cut_right(Ingested(source, size=48, columns=columns))
+    assert Ingested(source, columns={"x1": "none"}).rows[0]["width"] == "160"
+
+
+UNREAD = {
+    "unknown json": {"truth.json": json.dumps({path: {"sign": label} for path, label in PHOTOS.items()})},
+    "json beside each": beside(".json", lambda _, label: json.dumps({"sign": label})),
+    "cut-off coco": {"all.json": coco()["annotations/all.json"][:-9]},
+    "unknown xml": {
+        "truth.xml": "<set>" + "".join(f"<i f='{p}'>{n}</i>" for p, n in PHOTOS.items()) + "</set>"
+    },
+    "no header": table("", "{} {}", "list.txt"),
+    "other columns": table("filepaths,labels", "{},{}"),
+    "no label column": table("image,choice", "{},{}"),
+    "names without endings": {"truth.csv": "photo,kind\na,stop\nb,yield\nc,yield"},
+    "archive": {"more.rar": "Rar!"},
+    "workbook": {"labels.xlsx": "PK"},
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_a_file_that_was_not_read_stops_the_run_unless_it_is_ignored(make, name):
+    source = make(UNREAD[name])
+    with pytest.raises(UserError, match=min(UNREAD[name])) as stop:
+        Ingested(source)
+    assert "layout=folders" not in str(stop.value) and "remove" not in str(stop.value).lower()
+    found = Ingested(source, layout="folders")
+    assert found.info["classes"] == ["monday", "tuesday"]
+    assert found.info["skipped"] == {"files that data.layout=folders ignores": sorted(UNREAD[name])}
+
+
+@pytest.mark.parametrize(
+    ("texts", "columns"),
+    [
+        (table("filepaths;Größe;labels", "{};1;{}"), {"path": "filepaths", "label": "Labels"}),
+        (
+            {
+                "labels.csv": "image,choice\n"
+                + "\n".join(f"/data/upload/1/0a1b2c3d-{path[-5:]},{label}" for path, label in PHOTOS.items())
+            },
+            {"label": "choice"},
+        ),
+        ({"_classes.csv": "filename, stop, yield\na.png, 1, 0\nb.png, 0, 1\nc.png, 0, 1"}, {}),
+        ({"train.csv": "id,label\na,stop\nb,yield\nc,yield"}, {}),
+        ({"x.json": json.dumps([{"image": path, "label": label} for path, label in PHOTOS.items()])}, {}),
+        (cvat('<tag label="{}"/>'), {}),
+    ],
+)
+def test_whole_images_get_their_labels(make, texts, columns):
+    assert [label for _, label in Ingested(make(texts), columns=columns).labels] == list(PHOTOS.values())
+
+
+@pytest.mark.parametrize(
+    ("texts", "columns", "message"),
+    [
+        (table("path,label,x1,y1,x2", "{},{},1,1,50"), {}, "labels.csv .* no column for y2"),
+        (table("path,label", "{},{}"), {"group": "clip"}, "'clip' as the group column.* has path, label"),
+        ({"_classes.csv": "file,stop,yield\na.png,1,0\nb.png,0,1\nc.png,1,1"}, {}, "line 4: c.png is both"),
+        (yolo(CENTRE) | {"old.yaml": "names: [yield, stop]"}, {}, "data.yaml and old.yaml name the classes"),
+        (coco(bbox=[1, 2]), {}, "all.json is not valid COCO"),
+        (BOXED["coco"] | table("photo,kind", "{},{}"), {}, "(?s)labels.csv names the images.*layout=coco"),
+    ],
+)
+def test_the_message_names_the_file_and_the_cause(make, texts, columns, message):
+    with pytest.raises(UserError, match=message):
+        Ingested(make(texts), columns=columns)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        yolo(CENTRE, "path: /elsewhere\ntrain: ../monday\nval: monday\ntest: [sets/tuesday/]"),
+        yolo(CENTRE, "train: one.txt\ntest: two.txt")
+        | {"one.txt": "./monday/a.png\n./monday/b.png", "two.txt": "tuesday/c.png"},
+        yolo(CENTRE, "train: monday\ntest: tuesday")
+        | {"coco.yaml": "train: images/train2017\nnames: [person, bicycle]"},
+    ],
+)
+def test_yolo_keeps_the_splits_and_names_of_its_own_yaml(make, texts):
+    assert Ingested(make(texts)).labels == [("train", "stop"), ("train", "yield"), ("test", "yield")]
+
+
+@pytest.mark.parametrize(("corners", "size"), [((101, 51, 140, 90), SIZE), ((51, 21, 90, 60), SIZE[::-1])])
+def test_a_voc_box_follows_its_stated_size_on_a_turned_photo(make, corners, size):
+    source, exif = make(beside(".xml", lambda _, label: voc(label, corners, size))), Image.Exif()
+    exif[0x0112] = 6
+    for path, pixels in zip(PHOTOS, PIXELS, strict=True):
+        save(np.rot90(pixels), source / path, exif=exif)
+    assert_cut_right(Ingested(source, size=48))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_text_as_excel_saves_it(make, encoding):
+    source = make({})
+    text = "Path\tLabel\r\nmonday/a.png\tVorfahrt gewähren\r\nmonday/b.png\tCédez le passage\r\n"
+    (source / "labels.txt").write_bytes(text.encode(encoding))
+    assert Ingested(source).info["classes"] == ["Cédez le passage", "Vorfahrt gewähren"]
+
+
+@pytest.mark.parametrize(
+    "names", [["1", "1.0"], ["C1A", "C1a"], ["Masse", "Maße"], ["2.0", "2.1"], ["01", "1"], ["meta", "stop"]]
+)
+def test_folders_side_by_side_are_classes_with_their_own_names(tmp_path, names):
+    put(tmp_path / "signs", *(f"{split}/{name}/1.png" for split in ("train", "test") for name in names))
+    if len(list((tmp_path / "signs/train").iterdir())) < 2:
+        pytest.skip("this file system ignores letter case")
+    assert Ingested(tmp_path / "signs").labels == [
+        (split, name) for split in ("train", "test") for name in names
+    ]
+
+
+@pytest.mark.parametrize(
+    ("folders", "splits"),
+    [
+        (["2024-05 test drive", "2024-06 city"], ["", ""]),
+        (["seg_train", "seg_test"], ["train", "test"]),
+        (["train", "eval"], ["train", "test"]),
+        (["trainset", "eval", "Final_Test_Images"], ["train", "val", "test"]),
+    ],
+)
+def test_which_folders_are_splits(tmp_path, folders, splits):
+    rows = [(f"{folder}/{label}.png", label) for folder in folders for label in "ab"]
+    put(tmp_path / "signs", *dict(rows))
+    write(tmp_path / "signs/labels.csv", "path,label\n" + "\n".join(map(",".join, rows)))
+    assert [split for split, _ in Ingested(tmp_path / "signs").labels][::2] == splits
+
+
+def test_loose_test_images_beside_the_classes_are_unlabelled(tmp_path):
+    put(tmp_path / "signs", "x/DATA/0/a.png", "x/DATA/1/b.png", "x/TEST/c.png")
+    found = Ingested(tmp_path / "signs")
+    assert found.labels == [("", "0"), ("", "1")]
+    assert found.info["skipped"] == {"images without a label": ["TEST/c.png"]}
+
+
+@pytest.mark.parametrize("kind", ["tar", "gztar", "bztar", "xztar"])
+def test_a_tar_reads_as_if_unpacked(make, tmp_path, kind):
+    source = make(BOXED["coco"])
+    (source / "tuesday/c.png").rename(source / "tuesday/.c")
+    (source / "tuesday/c.png").symlink_to(".c")
+    archive = tmp_path / shutil.make_archive(tmp_path / "packed/signs", kind, source)
+    for given in (archive.parent, archive):
+        assert_cut_right(Ingested(given, size=48))
+
+
+@pytest.mark.parametrize(
+    ("about", "message"),
+    [
+        ({"name": "../a.png"}, "outside the archive"),
+        ({"name": "a/b.png", "type": tarfile.SYMTYPE, "linkname": "../../secret.png"}, "outside the archive"),
+        ({"name": "b.png", "type": tarfile.LNKTYPE, "linkname": "/secret.png"}, "outside the archive"),
+        ({"name": "b.png", "size": 2 << 30}, "over 1 GiB"),
+        ({"name": "b.png", "size": 9000}, "not a whole"),
+    ],
+)
+def test_a_tar_past_the_limits_is_refused(tmp_path, about, message):
+    info = tarfile.TarInfo()
+    for key, value in about.items():
+        setattr(info, key, value)
+    (tmp_path / "signs.tar").write_bytes(info.tobuf() + bytes(1024))
+    with pytest.raises(UserError, match=message):
+        Ingested(tmp_path / "signs.tar")
+
+
+def test_a_compressed_tar_that_grows_too_much_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("roadsigns.ingest.archives.TAR_ALLOWANCE", 1 << 20)
+    with tarfile.open(tmp_path / "signs.tgz", "w:gz") as archive:
+        info = tarfile.TarInfo("a.png")
+        info.size = 20 << 20
+        archive.addfile(info, io.BytesIO(bytes(info.size)))
+    with pytest.raises(UserError, match="the limit for its size"):
+        Ingested(tmp_path / "signs.tgz")
+
+
+def test_json_past_the_limits_is_refused(make):
+    source = make({"deep.json": "[" * 100_000 + '"a.png"'})
+    with pytest.raises(UserError, match="not valid JSON"):
+        Ingested(source)
+    with (source / "deep.json").open("wb") as file:
+        file.truncate(files.MAX_TEXT_BYTES + 1)
+    with pytest.raises(UserError, match="over 512 MiB"):
+        Ingested(source)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("gbk", "让行"), ("shift_jis", "止まれ"), ("cp866", "Стоп"), ("cp850", "Fußgänger")],
+)
+def test_a_zip_without_utf8_never_gives_garbled_names(tmp_path, encoding, name):
+    class Unflagged(zipfile.ZipInfo):
+        def _encodeFilenameFlags(self):
+            return self.filename.encode(encoding), self.flag_bits
+
+    with zipfile.ZipFile(tmp_path / "signs.zip", "w") as archive:
+        for label in (name, "stop"):
+            archive.writestr(
+                Unflagged(f"{label}/1.png"), save(sign("danger"), tmp_path / "1.png").read_bytes()
+            )
+    if encoding == "cp850":
+        assert Ingested(tmp_path / "signs.zip").info["classes"] == [name, "stop"]
+    else:
+        with pytest.raises(UserError, match="are not UTF-8"):
+            Ingested(tmp_path / "signs.zip")
