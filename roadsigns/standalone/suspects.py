@@ -13,7 +13,7 @@ from roadsigns.models import kernel
 from roadsigns.split.findings import Findings
 from roadsigns.training.job import Job, Scored
 
-SUSPECT_ABOVE = 0.9
+_SUSPECT_ABOVE = 0.98  # the other class's share of the two; hard but right images rarely pass it
 _FOLDS_SMALL, _FOLDS_LARGE = 6, 3
 _MOST_TRAINING = 5000
 _JUDGE = kernel.Params(copies=3000, dimensions=300, centres=1500, gamma=0.7, ridge=0.01)
@@ -82,5 +82,5 @@ def suspects(found: Findings, opinions: list[np.ndarray]) -> list[dict[str, Any]
             "score": round(float(score[row]), 3),
         }
         for row in np.argsort(-score, kind="stable")
-        if score[row] > SUSPECT_ABOVE
+        if score[row] > _SUSPECT_ABOVE
     ]
