@@ -44,7 +44,7 @@ _UTF8_FLAG = 0x800
 _DOUBLE_BYTES = re.compile(r"([^\0-\x7f].){3}|[^\0-\x7f]{3}|(^|/)([^\0-\x7f].){2}/")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Member:
     name: str
     size: int

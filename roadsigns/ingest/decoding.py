@@ -18,19 +18,21 @@ from roadsigns.ingest.files import Files
 from roadsigns.ingest.sample import Sample
 
 _PHOTOS_PER_TASK = 64
+# Thumbnails are halved from this size. It is the usual `data.size`, so one resize often serves for both.
+_BEFORE_THUMBNAIL = 2 * THUMBNAIL_SIZE
 
 Photo = Sequence[Sample]
 """The signs of one file."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Decoded:
     sample: Sample
     id: str
     """Of the file's bytes and the box, whatever its name."""
     extent: tuple[int, int]
     pixels: bytes
-    thumbnail: bytes
+    before_thumbnail: bytes
 
 
 @dataclass
@@ -42,7 +44,9 @@ class Batch:
         return _stacked([sign.pixels for sign in self.signs], size)
 
     def thumbnails(self) -> np.ndarray:
-        return _stacked([sign.thumbnail for sign in self.signs], THUMBNAIL_SIZE)
+        images = _stacked([sign.before_thumbnail for sign in self.signs], _BEFORE_THUMBNAIL)
+        strip = Image.fromarray(images.reshape(-1, _BEFORE_THUMBNAIL, 3)).reduce(2) if self.signs else images
+        return np.asarray(strip).reshape(-1, THUMBNAIL_SIZE, THUMBNAIL_SIZE, 3)
 
 
 def _stacked(images: list[bytes], size: int) -> np.ndarray:
@@ -75,10 +79,10 @@ def _add_photo(batch: Batch, signs: Photo, files: Files | None, size: int) -> No
     extent, has_boxes = stored.size, any(sample.box for sample in signs)
     orientation = orientation_of(stored) if has_boxes else 1
     photo = for_thumbnail = decode(stored, None if has_boxes else size)
-    if stored.format in ("JPEG", "MPO") and not has_boxes:
+    if stored.format in ("JPEG", "MPO") and not has_boxes and size != _BEFORE_THUMBNAIL:
         # A JPEG is decoded at a scale that suits `size`, on which the thumbnail must not depend.
         again = open_image(io.BytesIO(content))
-        again.draft(None, (2 * THUMBNAIL_SIZE,) * 2)
+        again.draft(None, (2 * _BEFORE_THUMBNAIL,) * 2)
         if sorted(again.size) != sorted(photo.size):
             for_thumbnail = decode(again)
     digest = hashlib.sha256(content)
@@ -92,8 +96,7 @@ def _add_photo(batch: Batch, signs: Photo, files: Files | None, size: int) -> No
                 batch.broken.append(f"{sample.path}: {error}")
                 continue
             identity.update(str([round(edge) for edge in box]).encode())
-        thumbnail = small.resize((THUMBNAIL_SIZE,) * 2, Image.Resampling.HAMMING).tobytes()
+        pixels = resize(sign, size).tobytes()
+        before_thumbnail = pixels if size == _BEFORE_THUMBNAIL else resize(small, _BEFORE_THUMBNAIL).tobytes()
         seen = sign.size if sample.box else extent
-        batch.signs.append(
-            Decoded(sample, identity.hexdigest()[:16], seen, resize(sign, size).tobytes(), thumbnail)
-        )
+        batch.signs.append(Decoded(sample, identity.hexdigest()[:16], seen, pixels, before_thumbnail))

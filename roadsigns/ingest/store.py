@@ -67,7 +67,7 @@ def _store(
             images.append(batch.images(size))
             thumbnails.append(small := batch.thumbnails())
             broken.extend(batch.broken)
-            for sign, brightness in zip(batch.signs, small.mean(axis=(1, 2, 3)), strict=True):
+            for sign, brightness in zip(batch.signs, small.mean(axis=(1, 2, 3)).tolist(), strict=True):
                 sample, (width, height) = sign.sample, sign.extent
                 counts[sample.split or "not yet split"] += 1
                 yield {

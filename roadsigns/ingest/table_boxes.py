@@ -48,7 +48,7 @@ def box_form(table: Table, named: Named) -> tuple[str, ...]:
     if unused:
         present = [key for key in _CORNERS if key in table.columns]
         missing = [key for key in _CORNERS if key not in present] if len(present) == len(unused) else []
-        first_row = ", ".join(f"{table.header[at]}={table.rows[0].at(at)[:40]}" for at in unused)
+        first_row = ", ".join(f"{table.header[at]}={table.rows[0].cells[at][:40]}" for at in unused)
         raise UserError(
             f"{table.file} has columns that look like a box ({first_row}), "
             + (

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from roadsigns.core.errors import UserError
@@ -39,17 +40,16 @@ Named = Mapping[str, str | None]
 """`data.columns`: the user's own name for some of `COLUMNS`."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Row:
     table: "Table"
     line: int
     cells: list[str]
+    """Stripped, and at least as many as the header has."""
 
     def __getitem__(self, column: str) -> str:
-        return self.at(self.table.columns.get(column, len(self.cells)))
-
-    def at(self, index: int) -> str:
-        return self.cells[index].strip() if index < len(self.cells) else ""
+        index = self.table.columns.get(column)
+        return "" if index is None else self.cells[index]
 
     @property
     def where(self) -> str:
@@ -59,7 +59,9 @@ class Row:
         return UserError(f"{self.where}: {problem}")
 
     def number(self, column: str) -> float:
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", self[column]):
+        if (text := self[column]).isdecimal():
+            return float(text)
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.error(f"{self[column]!r} can be read two ways. Write it without a comma.")
         value = as_number(self[column])
         if not math.isfinite(value):
@@ -97,9 +99,10 @@ class Table:
         return set(titles) <= set(map(plain, self.header))
 
     def values(self, index: int) -> list[str]:
-        return [row.at(index) for row in self.rows]
+        return [row.cells[index] for row in self.rows]
 
 
+@cache
 def plain(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold())
 
@@ -153,7 +156,7 @@ def _rows(table: Table, reader: Any, separator: str) -> Iterator[Row]:
     for cells in reader:
         stripped = [cell.strip() for cell in cells]
         if any(stripped) and stripped != table.header:
-            row = Row(table, reader.line_num, cells)
+            row = Row(table, reader.line_num, stripped + [""] * (len(table.header) - len(cells)))
             if any(stripped[len(table.header) :]):
                 raise row.error(f"more cells than the header. Quote text that holds {separator!r}.")
             if "\n" in row["path"] + row["label"]:
@@ -188,4 +191,10 @@ def _from_records(name: str, records: dict[int, Any], named: Named) -> Table | N
 
 
 def _as_cell(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    return (
+        value.strip()
+        if isinstance(value, str)
+        else ""
+        if value is None
+        else json.dumps(value, ensure_ascii=False)
+    )

@@ -1,8 +1,11 @@
 """Tables with a column of 0 and 1 for each class, such as Roboflow's `_classes.csv`."""
 
-from roadsigns.ingest.tables import Row, Table, as_number, plain
+import re
+
+from roadsigns.ingest.tables import Row, Table, plain
 
 _KEPT = ("path", "split", "group")
+_MARK = re.compile(r"([01]([.,]0*)?)?")
 
 
 def as_labelled(table: Table) -> Table | None:
@@ -11,8 +14,10 @@ def as_labelled(table: Table) -> Table | None:
     classes = [at for at, title in enumerate(table.header) if title and at not in kept.values()]
     if "label" in table.columns or len(classes) < 2:
         return None
-    marks = [[as_number(row.at(at) or "0") for at in classes] for row in table.rows]
-    if any(set(row) - {0, 1} for row in marks) or sum(sum(row) == 1 for row in marks) <= len(marks) / 2:
+    if not all(_MARK.fullmatch(row.cells[at]) for row in table.rows for at in classes):
+        return None
+    marks = [[row.cells[at].startswith("1") for at in classes] for row in table.rows]
+    if sum(sum(row) == 1 for row in marks) <= len(marks) / 2:
         return None
     columns = {key: at for at, key in enumerate([*kept, "label"])}
     labelled = Table(table.file, [*(table.header[at] for at in kept.values()), "label"], columns)
