@@ -23,8 +23,10 @@ augment:
   flip: label-aware        # or blind, none
   rotation: 10             # degrees
   brightness: 0.1
-  copies: 3                # per training image, for the feature models
+  copies: 12               # per training image, for the feature models
   max_copies: 20000
+  copy_zoom: 0.15          # recipe A has neither of these two
+  copy_shift: 0.05
   balance_rotation: 15     # degrees
   balance_shift: 0.08
   balance_shear: 0.1
@@ -43,10 +45,10 @@ logreg:
   method: tuned            # or recipe, here and in mlp, cnn and lenet
   features: [color, edges, cooccurrence, hog]
   reduced: [hog]
-  lr: 0.01                 # the recipe's is 0.001
+  lr: 0.01                 # the recipe's are 0.001 and 50 epochs
   weight_decay: 3
   batch_size: 256
-  epochs: 50
+  epochs: 20
   max_steps: 4000
   patience: 25             # validation checks, with `recipe`
   check_every: auto        # steps
@@ -57,10 +59,10 @@ mlp:
   reduced: [hog]
   variance_kept: 0.5
   reduced_hidden: [50, 30]
-  lr: 0.01                 # the recipe's is 0.001
+  lr: 0.01                 # the recipe's are 0.001 and 50 epochs
   weight_decay: 3
   batch_size: 256
-  epochs: 50
+  epochs: 20
   max_steps: 4000
   patience: 25
   check_every: auto

@@ -33,7 +33,7 @@ def hidden_tracks(found: Findings, thumbnails: np.ndarray) -> None:
     print(f"tracks that share a group with another: {len(merged) / len(sizes):.1%}")
     print(
         f"{len(set(groups))} groups for {len(sizes)} tracks; the largest has {np.bincount(groups).max()} "
-        f"images"
+        "images"
     )
 
 

@@ -19,6 +19,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from benchmarks.common import Project, seconds
+from benchmarks.recipes import follow_recipes
 from roadsigns.augment.copies import jittered_copies
 from roadsigns.core.dataset import Dataset
 from roadsigns.core.images import to_gray
@@ -72,7 +73,7 @@ def plain_study(project: Project) -> list[float]:
 
 def main(source: str, scratch: str) -> None:
     project = Project(Path(scratch), data__source=str(Path(source).resolve()), models=["logreg", "mlp"])
-    project.set(logreg__method="recipe", logreg__lr=1e-3, mlp__method="recipe", mlp__lr=1e-3)
+    follow_recipes(project)
     shared = project.prepare()
     ours = project.run(
         *(f"train {model} {color}" for color in ("rgb", "gray") for model in ("logreg", "mlp"))

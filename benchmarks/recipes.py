@@ -17,20 +17,24 @@ from roadsigns.core.paths import MODELS
 from roadsigns.core.store import read_json
 
 RECIPE = {
-    "logreg": {"lr": 1e-3},
-    "mlp": {"lr": 1e-3},
+    "logreg": {"lr": 1e-3, "epochs": 50},
+    "mlp": {"lr": 1e-3, "epochs": 50},
     "cnn": {"lr": 1e-3, "dropout": 0.5, "epochs": 50},
     "lenet": {"lr": 5e-4},
 }
 
 
+def follow_recipes(project: Project) -> None:
+    project.set(augment__copies=3, augment__copy_zoom=0, augment__copy_shift=0)
+    for model, settings in RECIPE.items():
+        project.set(**{f"{model}__{key}": value for key, value in (settings | {"method": "recipe"}).items()})
+
+
 def main(source: str, scratch: str, method: str, seeds: str, colors: str, *models: str) -> None:
     models = models or tuple(RECIPE)
     project = Project(Path(scratch), data__source=str(Path(source).resolve()), models=list(models))
-    for model in RECIPE if method == "recipe" else ():
-        project.set(
-            **{f"{model}__{key}": value for key, value in (RECIPE[model] | {"method": method}).items()}
-        )
+    if method == "recipe":
+        follow_recipes(project)
     project.prepare()
     for model in models:
         for color in colors.split(","):

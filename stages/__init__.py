@@ -1,5 +1,11 @@
 """One small script per DVC stage: read params and inputs, call the library, write outputs."""
 
-from roadsigns.core.errors import exit_at_once_on_interrupt
+try:
+    from roadsigns.core.errors import exit_at_once_on_interrupt
+except ImportError:
+    raise SystemExit(
+        "Error: these stages need a newer roadsigns. Install it; if a folder roadsigns/ here hides it, run "
+        "`roadsigns upgrade`."
+    ) from None
 
 exit_at_once_on_interrupt()

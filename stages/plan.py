@@ -3,7 +3,10 @@
 from roadsigns.core.errors import reported
 from roadsigns.core.params import ParamsFile
 from roadsigns.project.plan import write_plan
+from roadsigns.project.tracked_data import sync_with_cache
 
 if __name__ == "__main__":
     with reported():
-        write_plan(ParamsFile())
+        params = ParamsFile()
+        sync_with_cache(params.get("data.source", str))
+        write_plan(params)

@@ -19,6 +19,7 @@ SIGNS = ("give-way", "keep-left", "keep-right", "speed-50")
 TINY = {
     "data.size": 32,
     "colors": ["rgb"],
+    "augment.copies": 3,
     "logreg.epochs": 30,
     "logreg.features": ["color", "hog"],
     "mlp.epochs": 3,

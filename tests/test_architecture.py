@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from roadsigns.core.fingerprint import WITHOUT_EFFECT
+from roadsigns.core.fingerprint import WITHOUT_EFFECT, code_digests
 from tests.conftest import DEFAULTS, ROOT, run
 
 # A package may import only those on earlier lines.
@@ -114,3 +114,12 @@ def test_an_edit_reaches_only_the_stages_that_run_it(tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
     done = run(sys.executable, "-c", EDITING, json.dumps([edit[:3] for edit in EDITS]), cwd=tmp_path)
     assert [set(json.loads(line)) for line in done.stdout.splitlines()] == [edit[3] for edit in EDITS]
+
+
+def test_a_users_own_track_function_counts_as_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    digests = []
+    for rate in (0.1, 0.9):
+        Path("mine.py").write_text(f"from helper import track\nrate = track(1, {rate})")
+        digests.append(code_digests(["mine"]))
+    assert digests[0] != digests[1]

@@ -137,6 +137,12 @@ def test_predict_prints_the_boxes_of_a_coco_file(make):
     [
         ("x_from,y_from,width,height", "100,50,40,40", {"x": "x_from", "y": "y_from"}),
         ("x0,y0,x1,y1", "100,50,140,90", {"x1": "x0", "y1": "y0", "x2": "x1", "y2": "y1"}),
+        ("width,height,x,y,w,h", "160,120,100,50,40,40", {"width": "w", "height": "h"}),
+        (
+            "sign_x,sign_y,sign_width,sign_height",
+            "100,50,40,40",
+            {k: f"sign_{k}" for k in ("x", "y", "width", "height")},
+        ),
         ("bbox", '"[100, 50, 40, 40]"', {"xywh": "bbox"}),
         ("where", "100 50 140 90", {"xyxy": "where"}),
         ("左,上,右,下", "100,50,140,90", {"x1": "左", "y1": "上", "x2": "右", "y2": "下"}),
@@ -163,6 +169,7 @@ UNREAD = {
     "other columns": table("filepaths,labels", "{},{}"),
     "no label column": table("image,choice", "{},{}"),
     "names without endings": {"truth.csv": "photo,kind\na,stop\nb,yield\nc,yield"},
+    "other ending": table("", "0\t{1}\t{0}", "train.lst"),
     "archive": {"more.rar": "Rar!"},
     "workbook": {"labels.xlsx": "PK"},
 }
@@ -207,6 +214,14 @@ def test_whole_images_get_their_labels(make, texts, columns):
         (table("path,label", "{},{}"), {"group": "clip"}, "'clip' as the group column.* has path, label"),
         ({"_classes.csv": "file,stop,yield\na.png,1,0\nb.png,0,1\nc.png,1,1"}, {}, "line 4: c.png is both"),
         (yolo(CENTRE) | {"old.yaml": "names: [yield, stop]"}, {}, "data.yaml and old.yaml name the classes"),
+        (coco(bbox=[0.5, 0.5, 0.2, 0.2]), {}, "in fractions"),
+        (table("path,label,a,b", '{},{},"(100, 50)","(140, 90)"'), {}, "look like a box"),
+        (
+            {"l.csv": "path,label,usage\na.png,x,Training\nb.png,y,PublicTest"},
+            {},
+            "'usage' that looks like the split",
+        ),
+        (yolo(CENTRE) | {"runs/labels/a.txt": f"1 {CENTRE} 0.9"}, {}, "both label monday/a.png"),
         (coco(bbox=[1, 2]), {}, "all.json is not valid COCO"),
         (BOXED["coco"] | table("photo,kind", "{},{}"), {}, "(?s)labels.csv names the images.*layout=coco"),
     ],
@@ -220,6 +235,7 @@ def test_the_message_names_the_file_and_the_cause(make, texts, columns, message)
     "texts",
     [
         yolo(CENTRE, "path: /elsewhere\ntrain: ../monday\nval: monday\ntest: [sets/tuesday/]"),
+        yolo(CENTRE, "train: monday\nval: tuesday\ntest: tuesday"),
         yolo(CENTRE, "train: one.txt\ntest: two.txt")
         | {"one.txt": "./monday/a.png\n./monday/b.png", "two.txt": "tuesday/c.png"},
         yolo(CENTRE, "train: monday\ntest: tuesday")
@@ -264,6 +280,7 @@ def test_folders_side_by_side_are_classes_with_their_own_names(tmp_path, names):
     [
         (["2024-05 test drive", "2024-06 city"], ["", ""]),
         (["seg_train", "seg_test"], ["train", "test"]),
+        (["train", "val_clean", "test_night"], ["train", "val", "test"]),
         (["train", "eval"], ["train", "test"]),
         (["trainset", "eval", "Final_Test_Images"], ["train", "val", "test"]),
     ],
@@ -350,3 +367,25 @@ def test_a_zip_without_utf8_never_gives_garbled_names(tmp_path, encoding, name):
     else:
         with pytest.raises(UserError, match="are not UTF-8"):
             Ingested(tmp_path / "signs.zip")
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {"splits.csv": "path,split\nx/a.png,train\ny/b.png,train\ny/c.png,test"},
+        {"train.csv": "path\nx/a.png\ny/b.png", "test.csv": "path\ny/c.png"},
+        {"train.txt": "x/a\ny/b", "test.txt": "y/c"},
+    ],
+)
+def test_class_folders_take_their_splits_from_lists(tmp_path, texts):
+    put(tmp_path / "signs", "x/a.png", "y/b.png", "y/c.png", "_not accepted/d.png")
+    for name, text in texts.items():
+        write(tmp_path / "signs" / name, text)
+    assert Ingested(tmp_path / "signs").labels == [("train", "x"), ("train", "y"), ("test", "y")]
+
+
+def test_predict_takes_no_box_from_a_namesake(tmp_path):
+    for day, corners in [("monday", (1, 1, 9, 9)), ("tuesday", (101, 51, 140, 90))]:
+        photo = str(save(PIXELS[0], tmp_path / day / "1.png"))
+        write(tmp_path / day / "1.xml", voc("stop", corners))
+    assert boxes_of([photo], tmp_path, {}) == {photo: [BOX]}

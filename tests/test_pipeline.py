@@ -248,3 +248,21 @@ def test_every_recipe_variant_is_ranked_and_chosen_on_validation(full):
     metrics = json.loads(full.metrics()["logreg-rgb.json"])
     assert metrics["val_accuracy"] == max(float(row["val_accuracy"]) for row in rows) > 0.6
     assert rows[0]["chosen"] == "True" and metrics["test_accuracy"] == float(rows[0]["test_accuracy"])
+
+
+def test_data_that_changed_since_the_plan_is_not_recorded_under_it(project, signs, tmp_path):
+    source = shutil.copytree(signs, tmp_path / "signs")
+    project.set(**{"data.source": str(source)})
+    project.repro("plan")
+    (source / "train/give-way/0.png").unlink()
+    assert "The data changed" in project.run("dvc", "repro", "--single-item", "ingest", code=255).stderr
+
+
+def test_photos_added_to_tracked_data_reach_the_cache(project, signs):
+    shutil.copytree(signs, project / "Straße (1)")
+    project.run("dvc", "add", "Straße (1)")
+    project.commit()
+    added = save(sign("give-way", 999), project / "Straße (1)/train/give-way/new.png")
+    project.run("dvc", "exp", "run", "-S", 'data.source="Straße (1)"', "ingest")
+    shutil.rmtree(project / "Straße (1)")
+    assert project.repro("ingest") == set() and added.exists()

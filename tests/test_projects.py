@@ -111,7 +111,8 @@ def test_a_project_of_the_first_release_upgrades_in_one_step(signs, tmp_path):
     shutil.copy(ROOT / "roadsigns/models/cnn.py", project / "roadsigns/models")
     [shallow] = re.findall(r"`models/shallow.py`:\n\n```python\n(.*?)```", GUIDE, re.DOTALL)
     (project / "roadsigns/models/shallow.py").write_text(shallow)
-    (project / "roadsigns/__init__.py").write_text("")
+    for name in ("__init__.py", "local_data.py"):
+        (project / "roadsigns" / name).touch()
     cached = save(sign("danger"), project / ".dvc/cache/files/md5/ab/cdef", format="PNG")
     assert "roadsigns upgrade" in project.run("dvc", "repro", code=255).stderr
     before, old = set(contents(project.folder).values()), ParamsFile(project / "params.yaml").values
@@ -123,4 +124,14 @@ def test_a_project_of_the_first_release_upgrades_in_one_step(signs, tmp_path):
         assert value == ({inner: new[key][inner] for inner in value} if isinstance(value, dict) else new[key])
     assert [path.name for path in (project / "models").iterdir()] == ["shallow.py"]
     assert {"train@shallow-rgb", "report"} <= project.repro()
+    assert (
+        "before-upgrade"
+        not in project.run("git", "status", "-s").stdout + project.run("dvc", "status").stdout
+    )
+    shutil.copytree(
+        project / "before-upgrade-1/roadsigns", project / "roadsigns"
+    )  # as a teammate still has it
+    assert "roadsigns upgrade" in project.run("dvc", "repro", code=255).stderr
+    project.run("roadsigns", "upgrade")
+    assert project.repro() == set()
     assert "up to date" in project.run("roadsigns", "upgrade").stderr

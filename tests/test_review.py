@@ -16,6 +16,7 @@ from roadsigns.evaluate.gate import Outcomes, judge
 from roadsigns.evaluate.params import Params
 from roadsigns.evaluate.ranking import ranked, tie_breaks
 from roadsigns.project.check import Review
+from roadsigns.project.data_changes import compare_data
 from tests.conftest import DEFAULTS, ROOT, run, save, sign, write_signs
 
 CHECK = DEFAULTS.get("check", Params)
@@ -220,3 +221,15 @@ def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_p
     assert len(rows) == 2 and rows == json.loads(local.run(*command).stdout)
     project.run("dvc", "exp", "apply", rows[0]["experiment"])
     assert (project / "data/models/cnn-rgb/model.onnx").exists()
+
+
+def test_a_renamed_class_is_no_relabelling_but_a_swap_is():
+    def record(*classes):
+        return [
+            {"id": str(at), "path": f"{at}.png", "class": c, "brightness": "9"}
+            for at, c in enumerate(classes)
+        ]
+
+    changes = compare_data(record(*"aabc"), record(*"xxcb"))
+    assert changes.renamed == {"a": "x"}
+    assert changes.images == {"relabelled": ["2.png: b to c", "3.png: c to b"]}

@@ -202,3 +202,12 @@ def test_a_class_that_only_repeats_test_images_trains_and_goes_unscored(tmp_path
     parts = {row["path"]: row["part"] for row in sides(source)[0] if row["class"] == "rare"}
     assert parts == {"train/rare/1.png": "train", "test/rare/2.png": "left out"}
     assert "go unscored, as they repeat the only training images of rare" in capsys.readouterr().err
+
+
+def test_edited_and_converted_images_keep_their_side(tmp_path):
+    source = write_signs(tmp_path / "signs", [("", 20)])
+    record = sides(source)[0]
+    for path in list(source.rglob("*.png")):
+        save(np.asarray(Image.open(path))[2:] // 2, path.with_suffix(".jpg"))
+        path.unlink()
+    assert [row["part"] for row in sides(source, earlier=[record])[0]] == [row["part"] for row in record]

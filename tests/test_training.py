@@ -107,7 +107,10 @@ def test_mirroring_keeps_labels_true_unless_blind(flip):
         drawings, np.array([(at, at, TRAIN) for at in range(8)], ROW), {"classes": NAMES, "mirror": MIRROR}
     )
     made = copies.jittered_copies(
-        data, AUGMENT | {"flip": flip, "rotation": 0, "brightness": 0, "copies": 10}, 0
+        data,
+        AUGMENT
+        | {"flip": flip, "rotation": 0, "brightness": 0, "copies": 10, "copy_zoom": 0, "copy_shift": 0},
+        0,
     )
     labels = made.labels
     looks_like = np.abs(made.images(64)[:, None].astype(int) - drawings).sum(axis=(2, 3, 4)).argmin(axis=1)
@@ -232,7 +235,10 @@ def test_logreg_finds_what_scikit_learn_finds():
 
     from tests import references
 
-    data, still = dataset(size=48), {"flip": "none", "rotation": 0, "brightness": 0, "copies": 1}
+    data, still = (
+        dataset(size=48),
+        {"flip": "none", "rotation": 0, "brightness": 0, "copies": 1, "copy_zoom": 0, "copy_shift": 0},
+    )
     ours = trained("logreg", data, augment=still, features=["hog"], reduced=[], epochs=600)
     values = np.array([references.hog(image, cell=8) for image in data.images])
     values = StandardScaler().fit(values[data.train]).transform(values)

@@ -15,7 +15,7 @@ from roadsigns.core.store import chunks
 
 # The keys of the `augment` section that each function below reads.
 JITTER_KEYS = ("flip", "rotation", "brightness")
-JITTERED_COPIES_KEYS = (*JITTER_KEYS, "copies", "max_copies")
+JITTERED_COPIES_KEYS = (*JITTER_KEYS, "copies", "max_copies", "copy_zoom", "copy_shift")
 BALANCING_KEYS = ("balance_rotation", "balance_shift", "balance_shear")
 
 Settings = Mapping[str, Any]
@@ -41,9 +41,11 @@ class Copies:
         return (self.images(size, part) for part in chunks(len(self.rows), 3 * size**2))
 
 
-def jitter(data: Dataset, rows: np.ndarray, settings: Settings, rng: np.random.Generator) -> Copies:
-    """Recipe A: a small rotation, a change of brightness and perhaps a flip."""
-    transforms = draw_transforms(len(rows), rng, settings["rotation"])
+def jitter(
+    data: Dataset, rows: np.ndarray, settings: Settings, rng: np.random.Generator, **more: float
+) -> Copies:
+    """Recipe A: a small rotation, a change of brightness and perhaps a flip. `more` are other transforms."""
+    transforms = draw_transforms(len(rows), rng, settings["rotation"], **more)
     labels = flip_some(transforms, data.labels[rows], mirror_map(data, settings["flip"]), rng)
     gains = 1 + rng.uniform(-settings["brightness"], settings["brightness"], len(rows))
     return Copies(data, rows, transforms, gains, labels)
@@ -55,7 +57,7 @@ def jittered_copies(data: Dataset, settings: Settings, seed: int) -> Copies:
     if len(rows) > settings["max_copies"]:
         drawn = ClassSampler(data.labels[data.train], balance=1).draw(settings["max_copies"], rng)
         rows = data.train[np.sort(drawn)]
-    return jitter(data, rows, settings, rng)
+    return jitter(data, rows, settings, rng, zoom=settings["copy_zoom"], shift=settings["copy_shift"])
 
 
 def balancing_copies(data: Dataset, settings: Settings, seed: int) -> Copies:

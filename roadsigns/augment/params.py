@@ -15,6 +15,8 @@ class Params(Section):
     brightness: Probability
     copies: PositiveInt
     max_copies: PositiveInt
+    copy_zoom: Probability
+    copy_shift: Probability
     balance_rotation: Degrees
     balance_shift: Probability
     balance_shear: NonNegativeFloat

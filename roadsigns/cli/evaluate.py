@@ -32,8 +32,7 @@ def _scores(name: Path | str, report: dict[str, Any]) -> list[str]:
     if unknown := report["unknown_classes"]:
         lines.append(
             f"  Not scored: {unknown.total():,} images of {len(unknown)} classes that it lacks "
-            f"({', '.join(unknown)}). "
-            f"It accepts {report['unknown_accepted']:,} of them."
+            f"({', '.join(unknown)}). It accepts {report['unknown_accepted']:,} of them."
         )
     return lines
 

@@ -30,7 +30,7 @@ def code_digests(roots: Iterable[str]) -> dict[str, str]:
         if name in digests or name in WITHOUT_EFFECT or path is None:
             continue
         code, imports = _read(name, path, path.read_bytes())
-        digests[name] = digest(code.encode(), *map(Path.read_bytes, _resources(path)))
+        digests[name] = digest(code.encode(), *map(Path.read_bytes, resources(path)))
         waiting += [*imports, name.rpartition(".")[0]]
     return dict(sorted(digests.items()))
 
@@ -47,7 +47,7 @@ def module_file(name: str) -> Path | None:
     )
 
 
-def _resources(module: Path) -> list[Path]:
+def resources(module: Path) -> list[Path]:
     """A package's templates and style sheets count as its code."""
     beside = sorted(module.parent.iterdir()) if module.name == "__init__.py" else []
     return [path for path in beside if path.is_file() and path.suffix != ".py" and not is_hidden(path.name)]
@@ -56,11 +56,12 @@ def _resources(module: Path) -> list[Path]:
 @cache
 def _read(name: str, path: Path, source: bytes) -> tuple[str, list[str]]:
     try:
-        tree = _WithoutWords().visit(ast.parse(source))
+        tree = ast.parse(source)
     except SyntaxError as error:
         raise UserError(f"{path}, line {error.lineno}: {error.msg}. Correct it.") from None
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-    return ast.unparse(tree), list(_imports(tree, package))
+    imports = list(_imports(tree, package))
+    return ast.unparse(_WithoutWords(imports).visit(tree)), imports
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
@@ -74,17 +75,21 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
 
 
 class _WithoutWords(ast.NodeTransformer):
+    def __init__(self, imports: list[str]) -> None:
+        """A user's own function may be called `track` too."""
+        self._ours = {name.rpartition(".")[2] for name in imports if name.startswith("roadsigns.core.")}
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         is_docstring = isinstance(node.value, ast.Constant)
-        return None if is_docstring or _called(node.value) == "say" else self.generic_visit(node)
+        return None if is_docstring or self._called(node.value) == "say" else self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        if _called(node) == "UserError":
+        if self._called(node) == "UserError":
             node.args = []
-        elif _called(node) == "track":
+        elif self._called(node) == "track":
             node.args = node.args[:1]
         return self.generic_visit(node)
 
-
-def _called(node: ast.AST) -> str | None:
-    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+    def _called(self, node: ast.AST) -> str | None:
+        name = node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+        return name if name in self._ours else None

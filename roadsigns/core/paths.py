@@ -15,6 +15,8 @@ SPLIT_RECORD = METRICS / "split.csv"
 LEADERBOARD = METRICS / "leaderboard.csv"
 PREDICTIONS = METRICS / "predictions.csv"
 EXPORTED_MODEL = EXPORT / "model.onnx"
+MEMOS = Path(".dvc/tmp/roadsigns")
+UNACCEPTED_FOLDER = "_not accepted"
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the pipeline's files inside the package; in a checkout they lie beside it.

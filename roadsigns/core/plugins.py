@@ -26,6 +26,10 @@ def load_plugin(kind: Kind, name: str) -> ModuleType:
         raise UserError(
             f"{kind}/{name}.py needs the module {error.name!r}. Install it, or correct the import."
         ) from None
+    except ImportError as error:
+        raise UserError(
+            f"{kind}/{name}.py: {error}. docs/extending.md lists the names that it can use."
+        ) from None
     missing = [part for part in _INTERFACES[kind] if not hasattr(module, part)]
     if missing:
         raise UserError(f"{module.__file__} must define {' and '.join(missing)}; see docs/extending.md.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from posixpath import splitext
 
 import numpy as np
 
@@ -9,21 +10,25 @@ Record = dict[str, str]
 _SAME_BRIGHTNESS = 2
 
 
-def earlier_positions(old: Sequence[Record], new: Sequence[Record]) -> np.ndarray:
+def earlier_positions(old: Sequence[Record], new: Sequence[Record], edited: bool = False) -> np.ndarray:
     """For each of `new`, its position in `old`, or -1.
 
-    The `id` is of the file's bytes, and survives renaming. The path with the brightness survives
-    saving the file again.
+    The `id` is of the file's bytes, and survives renaming. The path with the brightness survives saving
+    the file again, in any format. With `edited`, the path and the class are enough as a last resort.
     """
     positions, unused = np.full(len(new), -1), np.ones(len(old), bool)
-    for keys in (("id", "path"), ("id",), ("path",)):
+    clues = [(("id", "path"), 255), (("id",), 255), (("path",), _SAME_BRIGHTNESS)]
+    for keys, most_gap in clues + [(("path", "class"), 255)] * edited:
         candidates = defaultdict(list)
         for at in np.flatnonzero(unused).tolist():
-            candidates[tuple(map(old[at].get, keys))].append(at)
+            candidates[_clue(old[at], keys)].append(at)
         for row in np.flatnonzero(positions < 0).tolist():
-            for at in candidates.get(tuple(map(new[row].get, keys)), ()):
-                gap = abs(int(old[at]["brightness"]) - int(new[row]["brightness"]))
-                if unused[at] and gap <= _SAME_BRIGHTNESS:
+            for at in candidates.get(_clue(new[row], keys), ()):
+                if unused[at] and abs(int(old[at]["brightness"]) - int(new[row]["brightness"])) <= most_gap:
                     positions[row], unused[at] = at, False
                     break
     return positions
+
+
+def _clue(record: Record, keys: tuple[str, ...]) -> tuple[str | None, ...]:
+    return tuple(splitext(record[key])[0] if key == "path" else record.get(key) for key in keys)

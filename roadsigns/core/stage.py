@@ -20,24 +20,31 @@ def plan_file(stage: str, model: str | None = None) -> Path:
     return PLAN / stage / f"{model}.json" if model else PLAN / f"{stage}.json"
 
 
-def run_stage(main: Callable[..., None]) -> None:
-    """Call `main` with the params and the command's arguments, of which the first names a model."""
+def run_stage(main: Callable[..., None], data_digest: Callable[[str], str] | None = None) -> None:
+    """Call `main` with the params and the command's arguments, of which the first names a model.
+
+    A stage that reads `data.source` gives the function that tells whether that has changed.
+    """
     stage, arguments = Path(sys.argv[0]).stem, sys.argv[1:]
     with reported():
         path = plan_file(stage, *arguments[:1])
         if not path.exists():
             raise UserError(f"{path} is missing. Run `dvc repro`, which starts with the `plan` stage.")
         planned = read_json(path)
-        main(_as_planned(planned), *arguments)
-        _as_planned(planned)
+        main(_as_planned(planned, path, data_digest), *arguments)
+        _as_planned(planned, path, data_digest)
 
 
-def _as_planned(planned: dict[str, Any]) -> ParamsFile:
+def _as_planned(planned: dict[str, Any], path: Path, data_digest: Callable[[str], str] | None) -> ParamsFile:
     params, code = ParamsFile(), code_digests(planned["code"])
     changed = [key for key, value in planned["params"].items() if params.plain(key) != value]
     changed += [
         module for module in code | planned["code"] if code.get(module) != planned["code"].get(module)
     ]
+    if not changed and data_digest and data_digest(params.get("data.source", str)) != planned["data"]:
+        changed = ["The data"]
+    if not changed and read_json(path) != planned:
+        changed = [str(path)]
     if changed:
         raise UserError(
             f"{', '.join(changed)} changed during this run, so the stage's result is not kept. "

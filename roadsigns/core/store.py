@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 import numpy as np
+
+from roadsigns.core.paths import MEMOS
 
 CHUNK_BYTES = 32 << 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -72,6 +75,17 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_memo(name: str) -> dict[str, Any]:
+    """What was worked out before in this project, and only saves time."""
+    return read_json(MEMOS / name) if (MEMOS / name).exists() else {}
+
+
+def write_memo(name: str, memo: dict[str, Any]) -> None:
+    if MEMOS.parent.is_dir():
+        write_json(partial := MEMOS / f"{name}.{os.getpid()}", memo)
+        partial.replace(MEMOS / name)
 
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:

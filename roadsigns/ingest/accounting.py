@@ -12,9 +12,13 @@ from roadsigns.ingest.sample import Reading
 
 _CLOSED_ARCHIVES = re.compile(r"\.(rar|7z|gz|bz2|xz|zst|lz4|z\d\d|00\d|tfrecords?)$", re.IGNORECASE)
 _CLOSED_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".arrow", ".feather", ".mat")
-_PROSE = re.compile(r"readme|licen[cs]e|copying|changelog|citation", re.IGNORECASE)
+_NEVER_LABELS = re.compile(
+    r"readme|licen[cs]e|copying|changelog|citation|sums$|\.(md|rst|html?|py|ipynb|sh|m|log|dvc|xmp|aae|md5|sha\d+)$",
+    re.IGNORECASE,
+)
 _IMAGE_ENDING = re.compile(rf"\.({'|'.join(name[1:] for name in SUFFIXES)})\b")
 _WORD = re.compile(r"[^\s\"'<>,;:|=/\\\[\]{}()]+")
+_BOX_WORDS = {"x", "xmin", "x1", "bbox", "box", "left", "points", "coordinates"}
 _FEWEST_STEMS = 3
 _SHOWN = 200
 
@@ -26,7 +30,9 @@ def unread_files(files: Files, reading: Reading) -> list[str]:
     texts = [
         name
         for name in unread
-        if suffix(name) in TEXT_SUFFIXES and not _PROSE.search(posixpath.basename(name))
+        if not _NEVER_LABELS.search(posixpath.basename(name))
+        and name not in closed
+        and (suffix(name) in TEXT_SUFFIXES or files.is_small_text(name))
     ]
     if not texts:
         return closed
@@ -57,10 +63,8 @@ def _gist(files: Files, name: str) -> str:
 
 def refusal(files: Files, unread: list[str], reading: Reading, layout: str) -> UserError:
     """`reading` is what `layout` makes of the source without the `unread` files."""
-    name, more = (
-        unread[0],
-        f" So it is with {len(unread) - 1:,} more, such as {unread[1]}." if unread[1:] else "",
-    )
+    name, *others = unread
+    more = f" So it is with {len(others):,} more, such as {others[0]}." if others else ""
     if _CLOSED_ARCHIVES.search(name):
         problem = f"{name} cannot be opened.{more} Unpack it, and keep the archive outside the source."
     elif suffix(name) in _CLOSED_TABLES:
@@ -84,12 +88,13 @@ def _remedy(files: Files, name: str) -> str:
     has_path = suffix(name) in tables.SUFFIXES and tables.read_table(
         files, name, lambda has: "path" in has, {}
     )
-    if has_path:
+    if has_path and not any(cell.startswith(("[", "{")) for cell in has_path.rows[0].cells):
         return (
-            f"None of its columns ({', '.join(has_path.header[:20])}) is known as the label. "
-            "Name it, as in `-S data.columns.label=NAME` or `--columns label=NAME`."
+            f"None of its columns ({', '.join(has_path.header[:20])}) is known as the label. Name it, as in "
+            "`-S data.columns.label=NAME` or `--columns label=NAME`. A table with a column for each class "
+            "may hold only 0 and 1 beside the path."
         )
-    if suffix(name) in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson"):
+    if not has_path and suffix(name) in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson"):
         return (
             "A table needs a header with the columns path and label. If it has other names for them, give "
             "those, as in `-S data.columns.path=NAME` or `--columns path=NAME,label=NAME`."
@@ -108,6 +113,6 @@ def _agrees_with_folders(files: Files, name: str, reading: Reading) -> bool:
         return False
     without_paths = re.sub(r"[^\s\"'<>,;|]*[/\\][^\s\"'<>,;|]*", " ", _gist(files, name))
     words = set(_WORD.findall(without_paths))
-    return all(
+    return not words & _BOX_WORDS and all(
         label.casefold() in words and not label.isdigit() for label in {s.label for s in reading.samples}
     )

@@ -123,8 +123,8 @@ class Archives(ExitStack):
                 plain.write(block)
                 if plain.tell() > most:
                     raise UserError(
-                        f"{name} unpacks to more than {most >> 20:,} MiB, the limit for its size. Unpack "
-                        f"it first."
+                        f"{name} unpacks to more than {most >> 20:,} MiB, the limit for its size. Unpack it "
+                        "first."
                     )
         plain.seek(0)
         return plain
@@ -164,6 +164,5 @@ def _zip_name(archive: str, info: zipfile.ZipInfo) -> str:
 def _unknown_encoding(archive: str) -> UserError:
     return UserError(
         f"The names in {archive} are not UTF-8, and it does not say which encoding they have, such as "
-        f"Chinese "
-        "Windows' GBK. Unpack it with that encoding, as in `unzip -O gbk`, and give the folder."
+        "Chinese Windows' GBK. Unpack it with that encoding, as in `unzip -O gbk`, and give the folder."
     )

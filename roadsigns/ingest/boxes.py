@@ -11,7 +11,7 @@ from roadsigns.core.images import Box, ImageError, open_image, orientation_of
 from roadsigns.core.progress import say
 from roadsigns.ingest.discover import annotation_readers
 from roadsigns.ingest.files import TEXT_SUFFIXES, Files, Places
-from roadsigns.ingest.sample import Reading, Sample
+from roadsigns.ingest.sample import Reading, Sample, require_usable_boxes
 from roadsigns.ingest.tables import Named
 from roadsigns.ingest.walking import walk
 
@@ -24,7 +24,10 @@ class _LooseFiles(Files):
     ) -> str | None:
         found = super().photo(written, near, where, reading, split)
         exact = posixpath.normpath(posixpath.join(near, written[0].replace("\\", "/")))
-        if found and found != exact and os.path.isfile(exact) and not os.path.samefile(exact, found):
+        if not found or found == exact:
+            return found
+        of_other_split = split and self.splits.of_photo(found) not in ("", split, self.splits.of_folder(near))
+        if of_other_split or (os.path.isfile(exact) and not os.path.samefile(exact, found)):
             reading.lost.append(where)  # it is about a photo that was not asked for, not about a namesake
             return None
         return found
@@ -39,8 +42,10 @@ def boxes_of(photos: list[str], annotations: Path, columns: Named) -> dict[str, 
     places: Places = dict(given)
     for path in listed:
         name = Path(os.path.abspath(path)).as_posix()
-        if name.lower().endswith(TEXT_SUFFIXES) or path == annotations:
-            places[name if name.lower().endswith(TEXT_SUFFIXES) else f"{name}.csv"] = str(path)
+        # With the folder's other photos, so that their boxes are not taken for a namesake's.
+        places[name if name.lower().endswith(TEXT_SUFFIXES) or path != annotations else f"{name}.csv"] = str(
+            path
+        )
     files = _LooseFiles(annotations, places)
     readings = [read(files) for read in annotation_readers(columns, needs_labels=False).values()]
     boxed = [reading for reading in readings if any(sample.box for sample in reading.samples)]
@@ -56,14 +61,15 @@ def boxes_of(photos: list[str], annotations: Path, columns: Named) -> dict[str, 
             "path, x1, y1, x2 and y2, or --columns with its own names for them."
         )
     [reading], boxes = boxed, defaultdict(list)
+    require_usable_boxes(reading)
     for sample in reading.samples:
-        if sample.box:
+        if sample.box and sample.path in given:
             boxes[given[sample.path]].append(_in_pixels(sample, given[sample.path]))
     if reading.lost or len(boxes) < len(given):
         whole = len(given) - len(boxes)
         say(
             f"{len(reading.lost)} entries of {annotations} name other photos. {whole} photos without a box "
-            f"are used whole."
+            "are used whole."
         )
     return boxes
 

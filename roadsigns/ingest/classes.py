@@ -29,8 +29,7 @@ class Classes:
         if len(labels) < 2 and for_training:
             raise UserError(
                 f"The training images have {len(labels)} class ({', '.join(labels)}), read as "
-                f"{reading.layout}. "
-                "A classifier needs at least 2: add images of another class."
+                f"{reading.layout}. A classifier needs at least 2: add images of another class."
             )
         given = {label_key(label): name for label, name in reading.names.items()} | reading.names
         names = [given.get(label) or given.get(label_key(label), label) for label in labels]

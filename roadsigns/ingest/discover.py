@@ -12,7 +12,7 @@ from roadsigns.ingest.accounting import refusal, unread_files
 from roadsigns.ingest.files import Files
 from roadsigns.ingest.labels import clean_label, label_key, lookalikes
 from roadsigns.ingest.layouts import coco, cvat, folders, labelme, pickles, table, voc, yolo
-from roadsigns.ingest.sample import Reading, Sample
+from roadsigns.ingest.sample import Reading, Sample, require_usable_boxes
 from roadsigns.ingest.split_lists import apply_split_lists
 from roadsigns.ingest.split_names import HELD_OUT
 
@@ -38,6 +38,16 @@ def discover(files: Files, layout: str, columns: tables.Named) -> Reading:
             f"{len(reading.lost):,} annotations have no image. Add the images, or correct the paths:\n  "
             + "\n  ".join(reading.lost[:_LISTED])
         )
+    if (
+        not reading.samples
+        and reading.skipped.keys() - {tables.WITHOUT_LABELS}
+        and any(reading.skipped.values())
+    ):
+        skipped = ", ".join(f"{len(paths):,} {reason}" for reason, paths in reading.skipped.items() if paths)
+        raise UserError(
+            f"Read as {reading.layout}, {files.source} holds no usable sign, but only {skipped}. Label some "
+            "with boxes or classes."
+        )
     if not reading.samples:
         raise UserError(
             f"{files.source} holds no labelled images. Put them in one folder per class, or add a "
@@ -45,6 +55,11 @@ def discover(files: Files, layout: str, columns: tables.Named) -> Reading:
         )
     for sample in reading.samples:
         sample.label = clean_label(sample.label)
+        if not sample.label:
+            raise UserError(
+                f"In the {reading.layout} files, a sign in {sample.path} has an empty label. Name it."
+            )
+    require_usable_boxes(reading)
     _merge_repeated(reading)
     _settle_splits(reading)
     _mark_tracks(reading)
@@ -63,7 +78,7 @@ def _reading_as(files: Files, layout: str, columns: tables.Named) -> Reading:
     )
     if layout == "table":
         _add_class_folders(files, reading)
-    _add_side_files(files, reading)
+    _add_side_files(files, reading, columns)
     reading.skipped[f"files that data.layout={layout} ignores"] = unread_files(files, reading)
     return reading
 
@@ -71,6 +86,12 @@ def _reading_as(files: Files, layout: str, columns: tables.Named) -> Reading:
 def _only_reading(files: Files, columns: tables.Named) -> Reading:
     readings = {name: read(files) for name, read in annotation_readers(columns).items()}
     found = {name: reading for name, reading in readings.items() if reading.samples or reading.lost}
+    # A file whose signs are all skipped still shows that the folders are not the classes.
+    found = found or {
+        name: reading
+        for name, reading in readings.items()
+        if name != "table" and reading.files and reading.skipped
+    }
     if len(found) > 1:
         raise _two_ways(files, {name: reading.layout for name, reading in found.items()})
     unclear_folders = None
@@ -81,10 +102,10 @@ def _only_reading(files: Files, columns: tables.Named) -> Reading:
     if layout == "table":
         _refuse_contradicting_folders(files, reading)
         _add_class_folders(files, reading)
-    else:
-        reading.files |= readings["table"].files
-        reading.skipped |= readings["table"].skipped
-    _add_side_files(files, reading)
+    for other in readings.values():  # files that were understood, and held no sign
+        reading.files |= other.files
+        reading.skipped = other.skipped | reading.skipped
+    _add_side_files(files, reading, columns)
     if unread := unread_files(files, reading):
         raise refusal(files, unread, reading, layout)
     if unclear_folders:
@@ -120,13 +141,13 @@ def _add_class_folders(files: Files, reading: Reading) -> None:
         reading.samples += extra
 
 
-def _add_side_files(files: Files, reading: Reading) -> None:
+def _add_side_files(files: Files, reading: Reading, columns: tables.Named) -> None:
     """Lists of each split's images, and tables of the classes' names."""
 
     def is_names_table(has: dict[str, int]) -> bool:
         return "path" not in has and "id" in has and has.get("name", has["id"]) != has["id"]
 
-    apply_split_lists(files, reading)
+    apply_split_lists(files, reading, columns)
     labels, names = {label_key(sample.label) for sample in reading.samples}, dict[str, str]()
     for file in files.with_suffix(".csv", ".tsv"):
         if file in reading.files or files.text(file) is None:
@@ -149,8 +170,7 @@ def _merge_repeated(reading: Reading) -> None:
         if label_key(first.label) != label_key(sample.label):
             raise UserError(
                 f"In the {reading.layout} files, {sample.path} is labelled both {first.label!r} and "
-                f"{sample.label!r}. "
-                "Give it one class."
+                f"{sample.label!r}. Give it one class."
             )
         if sample.split and first.split in ("", "train"):
             first.split = sample.split  # listed for training and for testing: it is not trained on

@@ -25,6 +25,7 @@ from roadsigns.ingest.walking import walk
 
 MAX_ARCHIVE_DEPTH = 3
 MAX_TEXT_BYTES = 512 << 20
+_LARGEST_UNKNOWN_TEXT = 64 << 20
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 
 Places = dict[str, str | archives.Member]
@@ -121,15 +122,18 @@ class Files:
     def photo(
         self, written: Sequence[str], near: str, where: str, reading: Reading, split: str = ""
     ) -> str | None:
-        """The image that an annotation means by the first of the paths `written` that fits any."""
-        matches = next(filter(None, (self.finder.find(path, near, split) for path in written)), [])
-        if len(matches) > 1:
+        """The image that an annotation means by the first of the paths `written` that fits just one."""
+        matches: list[str] = []
+        for path in written:
+            matches = self.finder.find(path, near, split) or matches
+            if len(matches) == 1:
+                return matches[0]
+        if matches:
             raise UserError(
                 f"{where}: {written[0]!r} could be {matches[0]} or {matches[1]}. Write more of its path."
             )
-        if not matches:
-            reading.lost.append(f"{where}: the image {written[0]!r} is missing")
-        return matches[0] if matches else None
+        reading.lost.append(f"{where}: the image {written[0]!r} is missing")
+        return None
 
     def read(self, name: str) -> bytes:
         return _content(name, self._places[name])
@@ -148,6 +152,16 @@ class Files:
             self.document(name), cp_isolation=["utf_8", "utf_16", "cp1252"]
         ).best()
         return None if match is None else str(match)
+
+    def required_text(self, name: str) -> str:
+        text = self.text(name)
+        if text is None:
+            raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+        return text
+
+    def is_small_text(self, name: str) -> bool:
+        """For a file of an unknown kind, which may well be a video."""
+        return 0 < self._size(name) <= _LARGEST_UNKNOWN_TEXT and b"\0" not in self.read(name)
 
     def lines(self, name: str) -> list[str]:
         return [line.strip() for line in (self.text(name) or "").splitlines()]

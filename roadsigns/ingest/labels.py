@@ -22,6 +22,11 @@ def label_key(text: str) -> str:
     return number[1] if number else clean_label(text).casefold()
 
 
+def as_label(value: object) -> str:
+    """From JSON, where it may be a number or null."""
+    return "" if value is None else str(value)
+
+
 def is_whole_number(text: str) -> bool:
     return bool(_WHOLE_NUMBER.fullmatch(text))
 

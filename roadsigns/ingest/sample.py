@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from roadsigns.core.errors import UserError
 from roadsigns.core.images import Box, upright_box
 
 RELATIVE = (1.0, 1.0)
 """As `Sample.drawn_on`, for a box in fractions of the upright photo."""
 _SAME_SHAPE = 0.02
+_LARGEST_FRACTION = 1.5
 
 
 @dataclass(slots=True)
@@ -63,6 +65,19 @@ class Reading:
 
     def skip(self, reason: str, path: str) -> None:
         self.skipped.setdefault(reason, []).append(path)
+
+
+def require_usable_boxes(reading: Reading) -> None:
+    for sample in reading.samples:
+        if sample.box and not all(map(math.isfinite, sample.box)):
+            raise UserError(
+                f"In the {reading.layout} files, a box of {sample.path} is not four numbers. Correct it."
+            )
+        if sample.box and sample.drawn_on != RELATIVE and 0 < max(sample.box[2:]) <= _LARGEST_FRACTION:
+            raise UserError(
+                f"In the {reading.layout} files, a box of {sample.path} is in fractions of the image. Give "
+                "it in pixels."
+            )
 
 
 def from_corner(left: float, top: float, width: float, height: float) -> Box:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.fingerprint import digest
+from roadsigns.core.store import read_memo, write_memo
 from roadsigns.ingest.walking import walk
 
 BUILT_IN = ("demo", "gtsrb")
@@ -29,8 +30,27 @@ def locate(source: str) -> Path:
 def _is_whole_in_copy(path: Path, project: Path) -> bool:
     if not path.exists() or ".." in path.parts:
         return False
-    is_in_dvc = any(Path(f"{above}.dvc").is_file() for above in (path, *path.parents))
-    return is_in_dvc or not path.is_dir() or set(walk(project / path)) <= set(walk(path))
+    return bool(dvc_file(path)) or not path.is_dir() or set(walk(project / path)) <= set(walk(path))
+
+
+def dvc_file(path: Path) -> Path | None:
+    """The `.dvc` file in this project that tracks `path` or a folder above it."""
+    trackers = (Path(f"{above}.dvc") for above in (path, *path.parents))
+    return next(
+        (file for file in trackers if file.is_file() and file.resolve().is_relative_to(Path.cwd())), None
+    )
+
+
+def source_digest(source: str) -> str:
+    """Of the contents, which are read again only when a file's size or time has changed."""
+    if source in BUILT_IN:
+        return source
+    path = locate(source)
+    listing = f"{path.resolve()} {listing_digest(path)}"
+    memo = read_memo("source")
+    if memo.get("listing") != listing:
+        write_memo("source", memo := {"listing": listing, "content": _content_digest(path)})
+    return memo["content"]
 
 
 def listing_digest(path: Path) -> str:
@@ -39,7 +59,7 @@ def listing_digest(path: Path) -> str:
     return digest(json.dumps([(n, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in stats]).encode())
 
 
-def content_digest(path: Path) -> str:
+def _content_digest(path: Path) -> str:
     whole = hashlib.sha256()
     for name, file in _files(path):
         with file.open("rb", buffering=0) as opened:

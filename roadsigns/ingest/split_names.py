@@ -18,6 +18,7 @@ _FILLERS = frozenset(
     "annotation annotations coco crops data dataset files final gt image images img imgs instances "
     "label labels list metadata my photos set signs split".split()
 )
+_DATE = re.compile(r"\d{4}[-_.]\d\d|\d\d[-_.]\d{4}")  # a name with one is of a day's recording
 
 
 def is_split_name(name: str) -> bool:
@@ -36,21 +37,29 @@ def split_word(name: str) -> tuple[str, tuple[str, ...]]:
 
 
 class SplitNames:
-    """`Final_Test` is a split, and so is `seg_test` beside `seg_train`. A lone `test drive` is none."""
+    """`Final_Test` is a split, and so is `test_night` beside `train`. A lone `test drive` is none."""
 
     def __init__(self, folders: Iterable[str], files: Iterable[str]) -> None:
-        self._splits_with = defaultdict(set)
-        for name in {part for folder in folders for part in folder.split("/")} | set(map(_stem, files)):
-            split, others = split_word(name)
-            self._splits_with[others].add(split)
+        siblings = defaultdict(set)
+        for parts in (
+            path.split("/") for path in (*folders, *(posixpath.splitext(name)[0] for name in files))
+        ):
+            for depth, name in enumerate(parts):
+                if split_word(name)[0] and not _DATE.search(name):
+                    siblings["/".join(parts[:depth])].add(name)
+        self._with_company: set[str] = set()
+        for names in siblings.values():
+            splits, others = zip(*map(split_word, names), strict=True)
+            if len(set(splits)) > 1 or not all(others):
+                self._with_company |= names
         self.of_folder = cache(self._of_folder)
 
     def of_name(self, name: str) -> str:
         split, others = split_word(name)
-        return split if not others or len(self._splits_with[others] - {""}) > 1 else ""
+        return split if not others or name in self._with_company else ""
 
     def of_file(self, path: str) -> str:
-        """A table is not named for a day's drive, so `german_test.csv` needs no twin."""
+        """A table is not named for a day's drive, so `german_test.csv` needs no company."""
         last_word = re.split(r"[\W_]", _stem(path))[-1]
         return self.of_name(_stem(path)) or (split_word(_stem(path))[0] if split_word(last_word)[0] else "")
 

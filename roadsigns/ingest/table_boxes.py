@@ -26,9 +26,13 @@ _FORMS: dict[tuple[str, ...], Callable[..., Box]] = {
 _BOX_KEYS = {key for form in _FORMS for key in form}
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]-?\d+)?")
 _EDGE = "[0-4]|min|max|from|to|start|end|tl|br|ul|lr|c|cent(er|re)|pos|coord|left|right|top|bottom"
-_BOX_TITLE = re.compile(rf"[xy]({_EDGE})?|({_EDGE})[xy]|left|top|right|bottom|.*(box|rect).*|roi.*")
-_NEVER_A_BOX = re.compile(r".*(id|time|date|year|size|bytes|width|height)|lat.*|lon.*|lng|unnamed.*|")
-_LARGEST_FRACTION = 1.5
+_BOX_TITLE = re.compile(
+    rf"[xy]({_EDGE})?|({_EDGE})[xy]|col(umn)?|row|(left|top|right|bottom)+|.*(box|rect).*|roi.*"
+)
+_AXIS_WORD = re.compile(r"(?i:(^|[\W_])[xy]\d?($|[\W_]))|[a-z][XY]\d?$")  # as in `sign_x` and `signX`
+_SIZE_TITLE = re.compile(r"(b?box|sign|roi|obj(ect)?)?(w|h|width|height)")
+_SHAPE_CELL = re.compile(r"[A-Z ]*[\[{(].*|[\d\s.,;]+")
+_NEVER_A_BOX = re.compile(r"|.*(id|time|date|year|size|bytes|width|height)|lat.*|lon.*|lng|unnamed.*")
 _ROWS_LOOKED_AT = 200
 _CROP_SHARE = 0.2
 
@@ -38,13 +42,11 @@ def box_form(table: Table, named: Named) -> tuple[str, ...]:
     if any(named.get(key) == NO_COLUMN for key in _BOX_KEYS):
         return ()
     forms = [form for form in _FORMS if set(form) <= set(table.columns)]
-    # Beside a third corner, `width` and `height` are the photo's.
-    forms = [
-        form for form in forms if form != ("x1", "y1", "width", "height") or not _has_more_corners(table)
-    ]
-    if forms:
-        return max(forms, key=lambda form: any(named.get(key) for key in form))
-    unused = _box_like(table)
+    form = max(forms, key=lambda form: any(named.get(key) for key in form), default=())
+    rivals = _rivals(table, form) if "width" in form and not named.get("width") else []
+    if form and not rivals:
+        return form
+    unused = sorted({*rivals, *(table.columns[key] for key in form)}) or _box_like(table)
     if unused:
         present = [key for key in _CORNERS if key in table.columns]
         missing = [key for key in _CORNERS if key not in present] if len(present) == len(unused) else []
@@ -68,10 +70,7 @@ def box_of(row: Row, form: tuple[str, ...]) -> Box | None:
     numbers = [row.number(column) for column in form] if len(form) > 1 else _numbers_in(row[form[0]])
     if len(numbers) != 4:
         raise row.error(f"the box is {row[form[0]]!r}. Write four numbers of pixels.")
-    box = _FORMS[form](*numbers)
-    if max(box[2:]) <= _LARGEST_FRACTION:
-        raise row.error("the box is in fractions of the image. Give it in pixels.")
-    return box
+    return _FORMS[form](*numbers)
 
 
 def is_already_cut(row: Row, box: Box) -> bool:
@@ -87,9 +86,13 @@ def _numbers_in(cell: str) -> list[float]:
     return list(map(float, _NUMBER.findall(cell)))
 
 
-def _has_more_corners(table: Table) -> bool:
-    used = {table.columns["x1"], table.columns["y1"]}
-    return any(_BOX_TITLE.fullmatch(plain(title)) for at, title in enumerate(table.header) if at not in used)
+def _rivals(table: Table, form: tuple[str, ...]) -> list[int]:
+    """Beside another size or a third corner, `width` and `height` may be the photo's."""
+    titles = {
+        at: plain(title) for at, title in enumerate(table.header) if at not in map(table.columns.get, form)
+    }
+    patterns = [_SIZE_TITLE, _BOX_TITLE] if "x1" in form else [_SIZE_TITLE]
+    return [at for at, title in titles.items() if any(pattern.fullmatch(title) for pattern in patterns)]
 
 
 def _box_like(table: Table) -> list[int]:
@@ -101,15 +104,21 @@ def _box_like(table: Table) -> list[int]:
         if at not in taken and (values := [value for value in table.values(at) if value][:_ROWS_LOOKED_AT])
     }
     numeric = [at for at, values in cells.items() if all(math.isfinite(as_number(value)) for value in values)]
-    titled = [at for at in cells if _BOX_TITLE.fullmatch(plain(table.header[at]))]
-    packed = [
+    titled = [
         at
-        for at, values in cells.items()
-        if any(
-            len(_numbers_in(v)) >= 4 and (at in titled or re.fullmatch(r"[\[{(].*|[\d\s.,;]+", v))
-            for v in values
-        )
+        for at in cells
+        if _BOX_TITLE.fullmatch(plain(table.header[at])) or _AXIS_WORD.search(table.header[at])
     ]
+    counts = {
+        at: max(
+            len(_numbers_in(value)) * bool(at in titled or _SHAPE_CELL.fullmatch(value)) for value in values
+        )
+        for at, values in cells.items()
+        if at not in numeric and not _NEVER_A_BOX.fullmatch(plain(table.header[at]))
+    }
+    packed = [at for at, count in counts.items() if count >= 2]
     titled = [at for at in titled if at in numeric]
     nameless = [at for at in numeric if not _NEVER_A_BOX.fullmatch(plain(table.header[at]))]
-    return packed or (titled if len(titled) >= 2 else nameless if len(nameless) >= 4 else [])
+    if sum(counts[at] for at in packed) >= 4:
+        return packed
+    return titled if len(titled) >= 2 else nameless if len(nameless) >= 4 else []

@@ -34,6 +34,7 @@ COLUMNS = {
     "height": "height h",
 }
 NO_COLUMN = "none"
+WITHOUT_LABELS = "tables without labels"
 MAX_TITLE_ROWS = 30
 
 Named = Mapping[str, str | None]
@@ -121,9 +122,7 @@ def read_table(
     if name.lower().endswith(("json", "jsonl")):
         table = _from_records(name, _records(files, name), named)
         return table if table and wanted(table.columns) else None
-    text = files.text(name)
-    if text is None and not name.lower().endswith(".txt"):
-        raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+    text = files.text(name) if name.lower().endswith(".txt") else files.required_text(name)
     tables = []
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
@@ -169,7 +168,7 @@ def _records(files: Files, name: str) -> dict[int, Any]:
     if name.lower().endswith(".json"):
         return dict(enumerate(files.json(name), 1)) if isinstance(files.json(name), list) else {}
     records: dict[int, Any] = {}
-    for number, line in enumerate((files.text(name) or "").split("\n"), 1):
+    for number, line in enumerate(files.required_text(name).split("\n"), 1):
         try:
             records |= {number: json.loads(line)} if line.strip() else {}
         except (ValueError, RecursionError):

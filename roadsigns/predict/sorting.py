@@ -8,10 +8,10 @@ from pathlib import Path
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.images import Box
+from roadsigns.core.paths import UNACCEPTED_FOLDER
 from roadsigns.predict.classifier import Prediction
 from roadsigns.predict.photos import load_photo
 
-UNACCEPTED = "_not accepted"
 _NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$')
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 _LONGEST_NAME = 60
@@ -26,7 +26,7 @@ class Sorter:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._names: dict[str, str] = {}
-        taken = {UNACCEPTED}
+        taken = {UNACCEPTED_FOLDER}
         for name in class_names:  # two classes never share a folder, even where letter case is ignored
             safe = _NOT_IN_NAMES.sub("_", name[:_LONGEST_NAME]) + "_" * bool(
                 _DEVICES.fullmatch(name) or not name
@@ -36,7 +36,7 @@ class Sorter:
 
     def add(self, photo: str, box: Box | None, prediction: Prediction) -> None:
         """A whole photo is copied as it is. A file that is already there is neither replaced nor repeated."""
-        folder = self._folder / (self._names[prediction.label] if prediction.accepted else UNACCEPTED)
+        folder = self._folder / (self._names[prediction.label] if prediction.accepted else UNACCEPTED_FOLDER)
         folder.mkdir(exist_ok=True)
         if box is None:
             stem, suffix, content = Path(photo).stem, Path(photo).suffix, Path(photo).read_bytes()

@@ -7,6 +7,7 @@ import json
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from ruamel.yaml import YAML
@@ -19,7 +20,8 @@ from roadsigns.core.store import parse_csv, read_csv, read_json
 from roadsigns.evaluate.gate import EXPORT, Outcomes, Verdict, judge
 from roadsigns.evaluate.params import Params
 from roadsigns.project.commands import committed, dvc, git
-from roadsigns.project.plan import make_plan
+from roadsigns.project.data_changes import compare_data
+from roadsigns.project.plan import write_plan
 
 FEWEST_IMAGES = 20
 """To judge a change of data on; or half of the judged split, where that is less."""
@@ -43,19 +45,25 @@ def check(against: str) -> Review:
         raise UserError(
             f"{PREDICTIONS} is missing at {against}. Commit metrics/ after `dvc repro` to make a baseline."
         )
-    changes = _changes(_table_at(SPLIT_RECORD, commit), list(read_csv(SPLIT_RECORD)))
-    positions = earlier_positions(old, new)
+    old_settings = (YAML(typ="safe").load(committed(Path("params.yaml"), commit) or "") or {}).get(
+        "check", {}
+    )
+    if old_settings.get("split", settings.split) != settings.split:
+        raise UserError(
+            f"check.split is {old_settings['split']} at {against}. Set that here, or commit a new baseline."
+        )
+    changes = compare_data(_table_at(SPLIT_RECORD, commit), list(read_csv(SPLIT_RECORD)))
     pairs = [
         (old[at], row)
-        for at, row in zip(positions, new, strict=True)
-        if at >= 0 and old[at]["class"] == row["class"]
+        for at, row in zip(earlier_positions(old, new), new, strict=True)
+        if at >= 0 and changes.class_now(old[at]) == row["class"]
     ]
     if len(pairs) < min(FEWEST_IMAGES, len(old) / 2):
-        counts = "".join(f", {len(paths):,} {kind}" for kind, paths in changes.items())
+        counts = "".join(f", {len(paths):,} {kind}" for kind, paths in changes.images.items())
         raise UserError(
             f"The data differs too much: only {len(pairs)} {settings.split} images are held out with the "
-            f"same label "
-            f"both here and at {against}{counts}. Restore the data and split, or commit a new baseline."
+            f"same label both here and at {against}{counts}. Restore the data and split, or commit a new "
+            "baseline."
         )
     before, after = (list(rows) for rows in zip(*pairs, strict=True))
     verdicts = [_verdict(name, before, after, new, settings) for name in names]
@@ -75,8 +83,15 @@ def check(against: str) -> Review:
     notes = [f"Judged on {len(pairs):,} {settings.split} images that neither side trained on."]
     if len(pairs) < max(len(old), len(new)):
         notes[0] += f" That split has {len(new):,} images here, and {len(old):,} at {against}."
+    notes += [f"The class {was!r} is now called {name!r}." for was, name in changes.renamed.items()]
+    if unjudged := sorted(set(map(changes.class_now, old)) - {row["class"] for row in after}):
+        notes.append(
+            f"NOT JUDGED, as all their held-out images were removed or relabelled: {', '.join(unjudged)}."
+        )
     return Review(
-        verdicts, notes + _export_note(before, after) + _loosened(settings, commit, against), changes
+        verdicts,
+        notes + _export_note(before, after) + _loosened(old_settings, settings, against),
+        changes.images,
     )
 
 
@@ -119,17 +134,14 @@ def _require_results(names: list[str], params: ParamsFile) -> None:
         if path.suffix == ".json":
             _require_numbers(path)
     require_training_extra()
+    write_plan(params)  # DVC sees changes of code and data through it
     stale = [
-        path.stem for path, entry in make_plan(params).items()
-        if path.stem not in ("robustness", "report") and not (path.exists() and read_json(path) == entry)
-    ]  # fmt: skip
-    stale = stale or [
         stage for stage in json.loads(dvc("status", "--json", "--with-deps", "evaluate")) if stage != "plan"
     ]
     if stale:
         raise UserError(
             f"The results are stale: older than the code, params or data of {', '.join(stale[:6])}. Run "
-            f"`dvc repro`."
+            "`dvc repro`."
         )
 
 
@@ -154,26 +166,8 @@ def _table_at(path: Path, commit: str) -> list[Record]:
     return list(parse_csv((committed(path, commit) or "").splitlines(keepends=True)))
 
 
-def _changes(old: list[Record], new: list[Record]) -> dict[str, list[str]]:
-    if not old:
-        return {}
-    positions = earlier_positions(old, new)
-    pairs = list(zip(positions, new, strict=True))
-    changes = {
-        "added": [row["path"] for at, row in pairs if at < 0],
-        "removed": [old[at]["path"] for at in np.setdiff1d(np.arange(len(old)), positions)],
-        "relabelled": [
-            f"{row['path']}: {old[at]['class']} to {row['class']}"
-            for at, row in pairs
-            if at >= 0 and old[at]["class"] != row["class"]
-        ],
-    }
-    return {kind: paths for kind, paths in changes.items() if paths}
-
-
-def _loosened(settings: Params, commit: str, against: str) -> list[str]:
+def _loosened(old: dict[str, Any], settings: Params, against: str) -> list[str]:
     """Every number of the section lets more pass as it grows, and every floor as it falls."""
-    old = (YAML(typ="safe").load(committed(Path("params.yaml"), commit) or "") or {}).get("check", {})
     new = settings.model_dump()
     looser = [
         f"{key} from {old[key]} to {value}"

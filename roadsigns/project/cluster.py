@@ -15,7 +15,7 @@ from pathlib import Path
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import ParamsFile
-from roadsigns.ingest.source import BUILT_IN
+from roadsigns.ingest.source import BUILT_IN, dvc_file
 from roadsigns.project.commands import dvc, git
 from roadsigns.project.experiments import Experiment, experiment_refs
 
@@ -81,8 +81,9 @@ def _data_options() -> list[str]:
     source = Path(name)
     if name in BUILT_IN or source.is_absolute():
         return []
-    is_in_dvc = any(Path(f"{path}.dvc").is_file() for path in (source, *source.parents))
-    if is_in_dvc or (".." not in source.parts and git("--literal-pathspecs", "ls-files", "--", source)):
+    if dvc_file(source) or (
+        ".." not in source.parts and git("--literal-pathspecs", "ls-files", "--", source)
+    ):
         return []
     return ["-S", f"data.source={json.dumps(source.resolve().as_posix(), ensure_ascii=False)}"]
 

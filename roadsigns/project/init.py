@@ -35,7 +35,9 @@ def init(folder: Path, data: Path | None) -> None:
         _exclude(folder, files[".gitignore"])
     if kept:
         say(f"Kept as they were: {', '.join(kept)}")
-    if "@ file:" in files["requirements.txt"] and "requirements.txt" not in kept:
+    if b"roadsigns" not in (folder / "requirements.txt").read_bytes():
+        say(f"For CI, add this to your requirements.txt: {requirement()}")
+    elif b"@ file:" in (folder / "requirements.txt").read_bytes():
         say(
             "requirements.txt names a path on this machine. For CI, put a git URL or a wheel in the "
             "project there."

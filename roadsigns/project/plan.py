@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from roadsigns.core.errors import UserError
-from roadsigns.core.fingerprint import code_digests, digest, module_file
+from roadsigns.core.fingerprint import code_digests, digest, module_file, resources
 from roadsigns.core.params import Needs, ParamsFile
 from roadsigns.core.paths import PACKAGE, PLAN
-from roadsigns.core.plugins import module_name, plugin_names
+from roadsigns.core.plugins import module_name
 from roadsigns.core.stage import plan_file
-from roadsigns.core.store import read_json, write_json
+from roadsigns.core.store import read_memo, write_json, write_memo
 from roadsigns.ingest import source
 from roadsigns.project.layout import output_paths, require_current_pipeline
 
@@ -29,7 +29,6 @@ STAGE_PARAMS = {
     "robustness": [],
     "report": [],
 }
-_MEMO = Path(".dvc/tmp/roadsigns-plan.json")
 
 
 def write_plan(params: ParamsFile) -> None:
@@ -43,16 +42,14 @@ def write_plan(params: ParamsFile) -> None:
 def make_plan(params: ParamsFile) -> dict[Path, dict[str, Any]]:
     """The content of each stage's file. Unless nothing changed, this checks all params."""
     require_current_pipeline()
-    memo = read_json(_MEMO) if _MEMO.exists() else {}
+    memo = read_memo("plan")
     if memo.get("key") != _key(params, memo.get("entries", {})):
         entries = {path.as_posix(): entry for path, entry in _entries(params).items()}
-        memo |= {"key": _key(params, entries), "entries": entries}
-    data = _data_digest(params.get("data.source", str), memo)
-    if _MEMO.parent.is_dir():
-        write_json(_MEMO.with_suffix(".partial"), memo)
-        _MEMO.with_suffix(".partial").replace(_MEMO)
+        write_memo("plan", memo := {"key": _key(params, entries), "entries": entries})
     plan = {Path(path): entry for path, entry in memo["entries"].items()}
-    plan[plan_file("ingest")]["data"] = data
+    data = params.get("data.source", str)
+    _require_apart_from_outputs(data)
+    plan[plan_file("ingest")]["data"] = source.source_digest(data)
     return plan
 
 
@@ -80,23 +77,25 @@ def _entries(params: ParamsFile) -> dict[Path, dict[str, Any]]:
 
 def _key(params: ParamsFile, entries: dict[str, Any]) -> str:
     """Changes with the params, any file of the library, and any module that the `entries` name."""
-    modules = {module for entry in entries.values() for module in entry["code"]}
-    files = {module_file(module) for module in modules} | set(PACKAGE.rglob("*"))
-    files |= {path for folder in ("stages", "models", "features") for path in Path(folder).rglob("*")}
-    code = sorted(path for path in files if path and path.is_file() and "__pycache__" not in path.parts)
-    names = json.dumps([params.values, plugin_names("models"), list(map(str, code))], default=str)
+    modules = (module_file(module) for entry in entries.values() for module in entry["code"])
+    files = {path for module in modules if module for path in (module, *resources(module))}
+    files |= {
+        *PACKAGE.rglob("*.py"),
+        *(path for folder in ("models", "features") for path in Path(folder).glob("*.py")),
+    }
+    code = sorted({*files, *Path().glob("dvc.yaml")})
+    names = json.dumps([params.values, list(map(str, code))], default=str)
     return digest(names.encode(), *map(Path.read_bytes, code))
 
 
-def _data_digest(name: str, memo: dict[str, Any]) -> str:
-    """Of the contents, which are read again only when a file's size or time has changed."""
-    if name in source.BUILT_IN:
-        return name
-    path = source.locate(name)
-    for output in map(Path.resolve, output_paths()):
-        if output.is_relative_to(path.resolve()) or path.resolve().is_relative_to(output):
-            raise UserError(f"data.source is {name!r}, but the pipeline overwrites {output}. Move the signs.")
-    listing = f"{path.resolve()} {source.listing_digest(path)}"
-    if memo.get("listing") != listing:
-        memo |= {"listing": listing, "content": source.content_digest(path)}
-    return memo["content"]
+def _require_apart_from_outputs(data: str) -> None:
+    if data in source.BUILT_IN:
+        return
+    path = source.locate(data).resolve()
+    shared = [
+        out
+        for out in map(Path.resolve, output_paths())
+        if out.is_relative_to(path) or path.is_relative_to(out)
+    ]
+    if shared:
+        raise UserError(f"data.source is {data!r}, but the pipeline overwrites {shared[0]}. Move the signs.")

@@ -33,31 +33,40 @@ def upgrade(folder: Path) -> None:
     own, current = layout.pipeline_version(folder), layout.pipeline_version(TEMPLATE)
     if own is None or current is None:
         raise UserError(f"{folder} holds no roadsigns project. Run this in a project's folder.")
-    if own >= current:
+    if own > current:
         layout.require_current_pipeline(folder)
+    has_copy = (folder / "roadsigns/local_data.py").exists()  # also after pulling someone else's upgrade
+    if own == current and not has_copy:
         say("The project is up to date.")
         return
     if (folder / "roadsigns").resolve() == PACKAGE or (folder / "roadsigns/ready").exists():
         raise UserError(f"{folder} is a clone of roadsigns itself. Upgrade it with `git pull`.")
     params, added = _with_new_params(folder / "params.yaml")
+    edited = {"params.yaml": params} | _other_edits(folder) if own < current else {}
+    replaced = _REPLACED if own < current else ()
+    _rescue_plugins(folder)
+    backup = _move_aside(folder, [*_RETIRED, *edited, *replaced])
+    write_files(folder, edited | layout.template_files(*replaced))
+    if added:
+        say(f"Added to params.yaml: {', '.join(added)}. Your values are as they were.")
+    say(
+        f"All that was replaced is in {backup}, with any edits of yours to dvc.yaml, stages/ or the workflow."
+    )
+    say("Next: run `dvc repro`, and commit.")
+
+
+def _move_aside(folder: Path, names: list[str]) -> Path:
     backup = next(path for n in itertools.count(1) if not (path := folder / f"before-upgrade-{n}").exists())
     write_files(backup, {".gitignore": "*\n"})
-    _rescue_plugins(folder)
-    edited = {"params.yaml": params} | _other_edits(folder)
-    for name in (*_RETIRED, *edited, *_REPLACED):
-        if (folder / name).exists():
-            (backup / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(folder / name, backup / name)
+    for name in (name for name in names if (folder / name).exists()):
+        # Under their own names, git and DVC would go on obeying these two.
+        target = backup / (f"{name}.old" if name in ("dvc.yaml", ".gitignore") else name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(folder / name, target)
     for emptied in (folder / name for name in ("demo", "gtsrb")):
         if emptied.is_dir() and not any(emptied.iterdir()):
             emptied.rmdir()
-    write_files(folder, edited | layout.template_files(*_REPLACED))
-    say(f"Added to params.yaml: {', '.join(added) or 'nothing'}. Your values are as they were.")
-    say(
-        f"All that was replaced is in {backup}. Take from there any edits of yours to dvc.yaml, stages/ or "
-        f"the workflow."
-    )
-    say("Next: run `dvc repro`, and commit.")
+    return backup
 
 
 def _with_new_params(path: Path) -> tuple[str, list[str]]:
@@ -89,7 +98,7 @@ def _other_edits(folder: Path) -> dict[str, str]:
     def text_of(name: str) -> str:
         return (folder / name).read_text(encoding="utf-8") if (folder / name).exists() else ""
 
-    ignored = [line for line in text_of(".gitignore").splitlines() if line != "/roadsigns"]
+    ignored = [*text_of(".gitignore").splitlines(), "/data/augment/", "/data/extract/", "/data/reduce/"]
     ignored += [
         line for line in layout.template_files(".gitignore")[".gitignore"].splitlines() if line not in ignored
     ]

@@ -1,5 +1,8 @@
 """Checking every section of `params.yaml` before any work."""
 
+import re
+from pathlib import Path
+
 from roadsigns.augment import params as augment
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import Needs, ParamsFile, Seed
@@ -28,7 +31,7 @@ def check_params(params: ParamsFile) -> dict[str, Needs]:
     params.colors()
     models = {model: load_plugin("models", model) for model in params.models()}
     known = [*_SECTIONS, "colors", "models", "extract", *plugin_names("models")]
-    unknown = [key for key in params.values if key not in known]
+    unknown = [key for key in params.values if key not in known and not _is_named_in_pipeline(key)]
     if unknown:
         raise UserError(
             f"params.yaml: `{unknown[0]}` is unknown: remove it, or use one of {', '.join(known)}."
@@ -49,3 +52,9 @@ def check_params(params: ParamsFile) -> dict[str, Needs]:
                 f"Choose from those under `extract`: {', '.join(features)}."
             )
     return needs
+
+
+def _is_named_in_pipeline(key: str) -> bool:
+    """A user's own stage may have a section too."""
+    text = "".join(path.read_text("utf-8") for path in Path().glob("dvc.yaml"))
+    return bool(re.search(rf"(?m)(^ *- |[\[{{]|, ){re.escape(str(key))}([.,\]}}]| *$)", text))

@@ -49,8 +49,8 @@ def _parts_in(record: Sequence[Record], images: Sequence[Record], settings: str)
     try:
         record = [row for row in record if row["settings"] == settings]
         parts = np.array([*(PARTS.index(row["part"]) for row in record), NEW])
-        return parts[earlier_positions(record, images)]
+        return parts[earlier_positions(record, images, edited=True)]
     except (KeyError, ValueError):
         raise UserError(
-            f"{SPLIT_RECORD} is damaged. Restore it with git, or remove it to split anew."
+            f"{SPLIT_RECORD} is damaged. Restore it with git, or remove it and commit that."
         ) from None

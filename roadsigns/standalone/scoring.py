@@ -97,9 +97,8 @@ def _assessment(answers: _Answers, found: Findings) -> dict[str, Any]:
     if not known.any():
         raise UserError(
             f"{answers.classifier.path} has none of the data's classes. It knows "
-            f"{', '.join(about.class_names[:5])}, …, "
-            f"and the data has {', '.join(found.classes[:5])}. Name the classes as the model does, or by "
-            f"their ids."
+            f"{', '.join(about.class_names[:5])}, …, and the data has {', '.join(found.classes[:5])}. Name "
+            "the classes as the model does, or by their ids."
         )
     probabilities, groups = answers.probabilities[known], found.groups[known]
     assessment = assess(probabilities, about.threshold, answers.labels[known], groups, about.class_names)

@@ -44,14 +44,20 @@ def train(
     # Beside the target, so that a folder that cannot be written fails before the work.
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".roadsigns-") as beside:
         Path(beside, target.name).write_bytes(_run_stages(params))
-        Path(beside, target.name).replace(target)
+        if not _is_free(target):  # it appeared during training
+            target = target.with_stem(f"{target.stem}-{Path(beside).name.rpartition('-')[2]}")
+        next(Path(beside).iterdir()).replace(target)
     say(f"Model: {target}")
     return Classifier(target)
 
 
+def _is_free(target: Path) -> bool:
+    return not target.exists() or (target.is_file() and not target.stat().st_size)
+
+
 def _require_room(target: Path, params: ParamsFile) -> None:
     require_outside(target, params)
-    if target.is_dir() or (target.exists() and target.stat().st_size):
+    if not _is_free(target):
         raise UserError(f"{target} exists, and is never overwritten. Name another file, or remove it.")
 
 

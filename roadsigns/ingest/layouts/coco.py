@@ -5,7 +5,7 @@ from typing import Any
 
 from roadsigns.core.images import Box
 from roadsigns.ingest.files import Files, well_formed
-from roadsigns.ingest.labels import lookalikes
+from roadsigns.ingest.labels import as_label, lookalikes
 from roadsigns.ingest.sample import Reading, Sample, around, from_corner, stated_size
 
 
@@ -21,18 +21,20 @@ def read(files: Files) -> Reading:
 
 
 def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> None:
-    classes = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    classes = {str(category["id"]): as_label(category["name"]) for category in content["categories"]}
     reading.distinct |= lookalikes(classes.values())
     images = {f"image {image['id']}": image for image in content["images"]}
     split, photos = files.splits.of_file(name), dict[str, str | None]()
-    for annotation in content.get("annotations", []):
+    annotations = content.get("annotations", [])
+    all_masks = all(map(_is_crowd, annotations))  # tools mark every painted mask as a crowd
+    for annotation in annotations:
         key = f"image {annotation['image_id']}"
         image = images[key]
         if key not in photos:
             photos[key] = files.photo([image["file_name"]], posixpath.dirname(name), name, reading, split)
         if (photo := photos[key]) is None:
             continue
-        if annotation.get("iscrowd"):
+        if _is_crowd(annotation) and not all_masks:
             reading.skip("boxes marked as a crowd", photo)
             continue
         label, size = (
@@ -42,6 +44,10 @@ def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> 
         reading.samples.append(
             Sample(photo, label, split or files.splits.of_photo(photo), "", _box(annotation), size)
         )
+
+
+def _is_crowd(annotation: dict[str, Any]) -> bool:
+    return bool(int(annotation.get("iscrowd") or 0))
 
 
 def _box(annotation: dict[str, Any]) -> Box | None:

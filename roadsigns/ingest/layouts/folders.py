@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter, defaultdict
 
 from roadsigns.core.errors import UserError
+from roadsigns.core.paths import UNACCEPTED_FOLDER
 from roadsigns.ingest.files import Files
 from roadsigns.ingest.sample import Reading, Sample
 from roadsigns.ingest.split_names import SplitNames, is_split_name
@@ -14,7 +15,7 @@ Parts = tuple[str, ...]
 def read(files: Files, images: list[str] | None = None, outer: bool = False) -> Reading:
     """With `outer`, folders inside a class folder are taken as groups and not as ambiguous."""
     images = files.images if images is None else images
-    folders = {tuple(folder.split("/")) for folder in files.folders if folder}
+    folders = {tuple(folder.split("/")) for folder in files.folders if folder and not _is_unlabelled(folder)}
     wanted = {tuple(posixpath.dirname(name).split("/")) for name in images}
     meaning: dict[str, tuple[str, str, str]] = {}
     by_split = _by_split(_without_flat_splits(_unwrapped({parts: parts for parts in folders})), files.splits)
@@ -35,6 +36,11 @@ def read(files: Files, images: list[str] | None = None, outer: bool = False) -> 
         if posixpath.dirname(name) in meaning
     ]
     return Reading("class folders", samples)
+
+
+def _is_unlabelled(folder: str) -> bool:
+    """As `predict --sort-into` and CVAT name the folder for the rest."""
+    return posixpath.basename(folder) in (UNACCEPTED_FOLDER, "no_label")
 
 
 def _refuse_classes_outside_splits(files: Files, by_split: dict[str, dict[Parts, Parts]]) -> None:

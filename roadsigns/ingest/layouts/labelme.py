@@ -6,6 +6,7 @@ from typing import Any
 
 from roadsigns.core.images import Box
 from roadsigns.ingest.files import Files, well_formed
+from roadsigns.ingest.labels import as_label
 from roadsigns.ingest.sample import Reading, Sample, around, from_centre, stated_size
 
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -36,7 +37,7 @@ def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> 
         if shape.get("shape_type") in _WITHOUT_AREA:
             reading.skip("points and lines", photo)
         else:
-            reading.samples.append(Sample(photo, str(shape["label"]), split, "", _box(shape), size))
+            reading.samples.append(Sample(photo, as_label(shape["label"]), split, "", _box(shape), size))
     if not content["shapes"]:  # a photo that is classified whole
         flags = content.get("flags") or {}
         reading.samples += [

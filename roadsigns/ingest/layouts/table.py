@@ -8,9 +8,9 @@ from roadsigns.ingest.files import Files
 from roadsigns.ingest.labels import clean_label, is_whole_number, label_key
 from roadsigns.ingest.layouts import gtsdb, onehot
 from roadsigns.ingest.sample import Reading, Sample
-from roadsigns.ingest.split_names import split_word
 from roadsigns.ingest.table_boxes import box_form, box_of, is_already_cut
-from roadsigns.ingest.tables import Named, Row, Table
+from roadsigns.ingest.table_splits import require_no_unused_split, stated_split
+from roadsigns.ingest.tables import Named, Table
 
 _NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null")
 _ROWS_LOOKED_AT = 50
@@ -23,7 +23,7 @@ def read(files: Files, named: Named, needs_labels: bool = True) -> Reading:
         if table is None:
             continue
         headers.append(table)
-        if needs_labels and (reason := _why_no_labels(table, named)):
+        if needs_labels and (reason := _why_no_labels(table)):
             reading.files.add(name)
             reading.skip(reason, name)
         elif "label" in table.columns or not needs_labels:
@@ -69,34 +69,33 @@ def _by_id(files: Files, name: str, named: Named) -> Table | None:
     return table if is_of_images and not is_of_classes else None
 
 
-def _why_no_labels(table: Table, named: Named) -> str:
+def _why_no_labels(table: Table) -> str:
     if table.has("accepted", "confidence"):
         return "tables of a model's answers"
     if "submission" in posixpath.basename(table.file).lower():
         return "tables of placeholder answers"
     if table.has("shapeid", "colorid", "signid"):
         return "tables of class drawings"  # in Kaggle's GTSRB
-    sizes = {table.columns.get(key) for key in ("path", "width", "height")}
-    rest = [title for at, title in enumerate(table.header) if at not in sizes and title]
-    return "tables without labels" if all(title.lower().startswith("roi") for title in rest) else ""
+    known = {table.columns.get(key) for key in ("path", "split", "width", "height")}
+    rest = [title for at, title in enumerate(table.header) if at not in known and title]
+    return tables.WITHOUT_LABELS if all(title.lower().startswith("roi") for title in rest) else ""
 
 
 def _add_rows(reading: Reading, files: Files, table: Table, named: Named, needs_labels: bool) -> None:
-    form, folder, own_split = (
-        box_form(table, named),
-        posixpath.dirname(table.file),
-        files.splits.of_file(table.file),
-    )
+    if needs_labels:
+        require_no_unused_split(table, named)
+    form = box_form(table, named)
+    folder, own_split = posixpath.dirname(table.file), files.splits.of_file(table.file)
     rows = [row for row in table.rows if not needs_labels or row["label"].lower() not in _NO_LABEL]
     # A spreadsheet writes 2 as 2.0. Among other codes, such as 2.1, it is a code too.
     spelled = label_key if all(is_whole_number(row["label"]) for row in rows) else clean_label
     names = set()
     for row in rows:
-        if row["label"].startswith(("[", "{")) and needs_labels:
+        if row["label"].startswith(("[", "{", "<loc")) and needs_labels:
             raise row.error(
                 f"the label is {row['label'][:60]!r}. Write one class, and one row for each sign."
             )
-        split = _stated_split(row) or own_split
+        split = stated_split(row) or own_split
         path = files.photo([row["path"]], folder, row.where, reading, split)
         if path is None:
             continue
@@ -111,10 +110,3 @@ def _add_rows(reading: Reading, files: Files, table: Table, named: Named, needs_
             names.add((label, row["name"]))
     if len(names) == len(dict(names)) == len({name for _, name in names}):  # else they are remarks
         reading.names |= dict(names)
-
-
-def _stated_split(row: Row) -> str:
-    split = split_word(row["split"])[0]
-    if row["split"] and not split:
-        raise row.error(f"the split is {row['split']!r}. Write train, val or test.")
-    return split

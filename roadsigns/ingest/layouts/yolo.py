@@ -22,6 +22,7 @@ def read(files: Files) -> Reading:
         return reading
     settings = yolo_settings.read(files, reading)
     is_pose = settings.has_keypoints or _are_poses([numbers for numbers in signs if len(numbers) > 5])
+    labelled_by: dict[str, str] = {}
     for name, lines in texts.items():
         folder, stem = posixpath.split(name[: -len(".txt")])
         twin = re.sub(r"(?i)(^|/)labels(?=/|$)", r"\1images", folder)
@@ -29,6 +30,11 @@ def read(files: Files) -> Reading:
             continue
         reading.files.add(name)
         photo = files.photo([stem], twin, name, reading) if any(lines) else None
+        if photo and texts[labelled_by.setdefault(photo, name)] != lines:
+            raise UserError(
+                f"{labelled_by[photo]} and {name} both label {photo}. If one holds a model's answers, keep "
+                "it outside the source."
+            )
         for number, line in enumerate(lines, 1):
             if photo and line and not line.startswith("#"):
                 sample = _sample(line, photo, is_pose, f"{name}, line {number}")
@@ -66,8 +72,8 @@ def _sample(line: str, photo: str, is_pose: bool, where: str) -> Sample:
     used = numbers[:4] if is_pose else numbers[: len(numbers) // 2 * 2]
     if not numbers or max(used if is_pose else numbers) > _WHOLE_PHOTO:
         raise UserError(
-            f"{where}: {line[:80]!r} is not a YOLO box. "
-            "Write a class number, then x, y, width and height between 0 and 1."
+            f"{where}: {line[:80]!r} is not a YOLO box. Write a class number, then x, y, width and height "
+            "between 0 and 1."
         )
     box = from_centre(*used) if len(used) == 4 else around(used)
     return Sample(photo, label_key(line.split()[0]), box=box, drawn_on=RELATIVE)

@@ -1,7 +1,7 @@
 """What a YOLO data set says about itself: the classes' names and the splits, in `data.yaml` or in lists."""
 
 import posixpath
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
@@ -17,9 +17,9 @@ _KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "t
 
 @dataclass
 class Settings:
-    splits: dict[str, str] = field(default_factory=dict)
+    splits: dict[str, str]
     """By photo."""
-    has_keypoints: bool = False
+    has_keypoints: bool
 
 
 def read(files: Files, reading: Reading) -> Settings:
@@ -33,24 +33,27 @@ def read(files: Files, reading: Reading) -> Settings:
     # One that names these images outranks, say, a model's settings or another data set's.
     own = [name for name in described if splits[name]] or list(described)
     names = {name: _names(described[name]) for name in own if _names(described[name])}
-    for what, by_file in [
-        ("name the classes", names),
-        ("split the images", {name: splits[name] for name in own}),
-    ]:
-        differing = [name for name, value in by_file.items() if value != next(iter(by_file.values()))]
-        if differing:
+    differing = [name for name in names if names[name] != next(iter(names.values()))]
+    if differing:
+        raise UserError(
+            f"{next(iter(names))} and {differing[0]} name the classes differently. Move away the one that "
+            "is not of this data."
+        )
+    joined: dict[str, str] = {}
+    for name in own:
+        moved = [photo for photo, split in splits[name].items() if joined.setdefault(photo, split) != split]
+        if moved:
             raise UserError(
-                f"{next(iter(by_file))} and {differing[0]} {what} differently. Move away the one that is "
-                f"not of this data."
+                f"{name} and another YAML file put {moved[0]} in different splits. Move one of them away."
             )
     reading.files |= {*described, *files.with_suffix(*_NAME_LISTS)}
     reading.names = next(iter(names.values())) if names else _listed_names(files)
-    return Settings(splits[own[0]], "kpt_shape" in described[own[0]]) if own else Settings()
+    return Settings(joined, any("kpt_shape" in described[name] for name in own))
 
 
 def _parsed(files: Files, name: str) -> Any:
     try:
-        return YAML(typ="base").load(files.text(name) or "")
+        return YAML(typ="base").load(files.required_text(name))
     except (YAMLError, RecursionError) as error:
         raise UserError(f"{name} is not valid YAML. Correct it: {error}") from None
 
@@ -62,7 +65,10 @@ def _names(content: dict[str, Any]) -> dict[str, str]:
 
 
 def _listed_names(files: Files) -> dict[str, str]:
-    lists = {name: list(filter(None, files.lines(name))) for name in files.with_suffix(*_NAME_LISTS)}
+    lists = {
+        name: list(filter(None, map(str.strip, files.required_text(name).splitlines())))
+        for name in files.with_suffix(*_NAME_LISTS)
+    }
     longest = max(lists, key=lambda name: len(lists[name]), default="")
     differing = [name for name, names in lists.items() if names != lists[longest][: len(names)]]
     if differing:
@@ -72,7 +78,8 @@ def _listed_names(files: Files) -> dict[str, str]:
 
 def _splits(files: Files, name: str, content: dict[str, Any], reading: Reading) -> dict[str, str]:
     splits: dict[str, str] = {}
-    earlier, missing = [], []
+    training: set[str] = set()
+    missing = []
     for key, split in _KEYS.items():
         entries = content.get(key) or []
         photos: set[str] = set()
@@ -82,9 +89,9 @@ def _splits(files: Files, name: str, content: dict[str, Any], reading: Reading) 
                 photos |= found
                 missing += [] if found else [f"{key}: {entry}"]
         # Naming the training images again as `val` only satisfies a loader.
-        if photos not in earlier:
+        if photos != training:
             splits |= dict.fromkeys(photos, split)
-        earlier.append(photos)
+        training = photos if split == "train" else training
     if (
         splits
         and missing
@@ -110,5 +117,11 @@ def _photos_at(files: Files, entry: str, home: str, reading: Reading) -> set[str
             reading.files |= fitting
             return {photo for path in fitting for photo in listed_photos(files, path)}
         if fitting:
-            return {photo for photo in files.images if posixpath.dirname(photo) in fitting}
+            # `train: images` does not take in `images/test`.
+            own = {
+                path
+                for path in fitting
+                if files.splits.of_folder(f"/{path}/".casefold().partition(f"/{ending}/")[2]) in ("", "train")
+            }
+            return {photo for photo in files.images if posixpath.dirname(photo) in own}
     return set()
