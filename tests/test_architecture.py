@@ -61,11 +61,7 @@ def test_each_stage_depends_on_all_that_it_uses_and_on_nothing_else(full):
             loaded -= {
                 name for name in loaded - set(planned["code"]) if name.startswith("roadsigns.features.")
             }
-        assert loaded - set(planned["code"]) == set(), stage
-        only_for_other_data = {"roadsigns.ingest.demo"}
-        assert {
-            name for name in planned["code"] if name.startswith("roadsigns")
-        } - loaded <= only_for_other_data
+        assert loaded == {name for name in planned["code"] if name.startswith("roadsigns")}, stage
 
 
 EDITS = [

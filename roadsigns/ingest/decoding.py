@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -13,11 +14,13 @@ from roadsigns.core.dataset import THUMBNAIL_SIZE
 from roadsigns.core.errors import UserError
 from roadsigns.core.images import cut, decode, open_image, orientation_of, resize
 from roadsigns.core.progress import track
+from roadsigns.core.sampling import spread
 from roadsigns.core.threads import on_all_cores
 from roadsigns.ingest.files import Files
 from roadsigns.ingest.sample import Sample
 
 _PHOTOS_PER_TASK = 64
+_TINY_FILE = 8000  # bytes
 # Thumbnails are halved from this size. It is the usual `data.size`, so one resize often serves for both.
 _BEFORE_THUMBNAIL = 2 * THUMBNAIL_SIZE
 
@@ -45,8 +48,11 @@ class Batch:
 
     def thumbnails(self) -> np.ndarray:
         images = _stacked([sign.before_thumbnail for sign in self.signs], _BEFORE_THUMBNAIL)
-        strip = Image.fromarray(images.reshape(-1, _BEFORE_THUMBNAIL, 3)).reduce(2) if self.signs else images
-        return np.asarray(strip).reshape(-1, THUMBNAIL_SIZE, THUMBNAIL_SIZE, 3)
+        strip = images.reshape(-1, _BEFORE_THUMBNAIL, 3)
+        halved = (
+            cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) if self.signs else strip
+        )
+        return halved.reshape(len(images), THUMBNAIL_SIZE, THUMBNAIL_SIZE, 3)
 
 
 def _stacked(images: list[bytes], size: int) -> np.ndarray:
@@ -55,8 +61,16 @@ def _stacked(images: list[bytes], size: int) -> np.ndarray:
 
 def decode_all(photos: Sequence[Photo], files: Files | None, size: int) -> Iterator[Batch]:
     tasks = [photos[at : at + _PHOTOS_PER_TASK] for at in range(0, len(photos), _PHOTOS_PER_TASK)]
-    batches = on_all_cores(partial(_decode, files=files, size=size), tasks)
+    each = map if _are_tiny(photos, files, size) else on_all_cores
+    batches = each(partial(_decode, files=files, size=size), tasks)
     return track(batches, f"Decoding {len(photos):,} images, batch", len(tasks))
+
+
+def _are_tiny(photos: Sequence[Photo], files: Files | None, size: int) -> bool:
+    """Then most of the time goes to Python, and threads only queue for its lock."""
+    some = [photos[at][0] for at in spread(np.arange(len(photos)), _PHOTOS_PER_TASK)]
+    sizes = [files.size(sample.path) for sample in some if files and sample.pixels is None]
+    return size <= _BEFORE_THUMBNAIL and np.median(sizes or [0]).item() < _TINY_FILE
 
 
 def _decode(photos: Sequence[Photo], files: Files | None, size: int) -> Batch:

@@ -140,7 +140,7 @@ class Files:
 
     def document(self, name: str) -> bytes:
         """A file that will be parsed, which takes several times its size in memory."""
-        if self._size(name) > MAX_TEXT_BYTES:
+        if self.size(name) > MAX_TEXT_BYTES:
             raise UserError(
                 f"{name} is over {MAX_TEXT_BYTES >> 20} MiB, the limit for a text file. Split it."
             )
@@ -161,7 +161,7 @@ class Files:
 
     def is_small_text(self, name: str) -> bool:
         """For a file of an unknown kind, which may well be a video."""
-        return 0 < self._size(name) <= _LARGEST_UNKNOWN_TEXT and b"\0" not in self.read(name)
+        return 0 < self.size(name) <= _LARGEST_UNKNOWN_TEXT and b"\0" not in self.read(name)
 
     def lines(self, name: str) -> list[str]:
         return [line.strip() for line in (self.text(name) or "").splitlines()]
@@ -186,9 +186,13 @@ class Files:
             raise UserError(f"{name} is not valid XML ({error}). Correct it.") from None
         return tree if tree.tag == root else None
 
-    def _size(self, name: str) -> int:
+    def size(self, name: str) -> int:
         place = self._places[name]
-        return os.path.getsize(place) if isinstance(place, str) else place.size
+        if not isinstance(place, str):
+            return place.size
+        return (
+            os.path.getsize(place) if os.path.exists(place) else 0
+        )  # a broken link is named when it is read
 
     def _sniff(self, name: str) -> bool:
         place = self._places[name]

@@ -1,18 +1,21 @@
 """Decode a source once, into `images.npy`, `thumbnails.npy`, `manifest.csv` and `info.json`."""
 
+import gc
 import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.sampling import spread
 from roadsigns.core.store import ArrayWriter, write_csv, write_json
-from roadsigns.ingest import gtsrb
+from roadsigns.ingest import demo, gtsrb
 from roadsigns.ingest.classes import Classes
 from roadsigns.ingest.decoding import Photo, decode_all
 from roadsigns.ingest.discover import discover
@@ -32,13 +35,25 @@ def ingest(params: Params, out: Path, for_training: bool = True) -> dict[str, An
     Not for training, only the test split is read where there is one, and any number of classes will do.
     """
     if params.source == "demo":
-        from roadsigns.ingest import demo  # OpenCV is slow to load, and only this needs it
-
         return _store(demo.draw(params.seed), None, params, out, for_training)
     path = gtsrb.download(gtsrb.cache_folder()) if params.source == "gtsrb" else locate(params.source)
-    with opened(path) as files:
-        reading = discover(files, params.layout, params.columns.model_dump())
+    with ExitStack() as stack:
+        with _without_garbage_collection():
+            files = stack.enter_context(opened(path))
+            reading = discover(files, params.layout, params.columns.model_dump())
         return _store(reading, files, params, out, for_training)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """It would walk over every file's objects again and again, and find nothing to free."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def describe(info: dict[str, Any]) -> str:
@@ -67,7 +82,9 @@ def _store(
             images.append(batch.images(size))
             thumbnails.append(small := batch.thumbnails())
             broken.extend(batch.broken)
-            for sign, brightness in zip(batch.signs, small.mean(axis=(1, 2, 3)).tolist(), strict=True):
+            for sign, brightness in zip(
+                batch.signs, (cv2.mean(image.ravel())[0] for image in small), strict=True
+            ):
                 sample, (width, height) = sign.sample, sign.extent
                 counts[sample.split or "not yet split"] += 1
                 yield {
