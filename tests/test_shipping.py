@@ -272,7 +272,7 @@ def test_sorting_copies_signs_by_class_and_overwrites_nothing(tmp_path):
     assert found == {
         "give way/a.png": own,
         "give way/a (2).png": first.read_bytes(),
-        "no entry/a (3).png": second.read_bytes(),
+        "no entry/a.png": second.read_bytes(),
     }
     assert (
         "never written to"

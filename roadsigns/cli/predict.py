@@ -94,11 +94,8 @@ def _row(sign: Sign, candidate: Candidate, style: str, with_boxes: bool) -> dict
     if style == "json":
         return {"path": path} | ({"box": box} if box else {}) | answer
     corners = [int(edge) if edge == int(edge) else edge for edge in box] if box else [""] * 4
-    return (
-        {"path": path}
-        | answer
-        | (dict(zip(("x1", "y1", "x2", "y2"), corners, strict=True)) if with_boxes else {})
-    )
+    box_columns = dict(zip(("x1", "y1", "x2", "y2"), corners, strict=True)) if with_boxes else {}
+    return {"path": path} | answer | box_columns
 
 
 def _draw(plotted: list[tuple[Sign, Prediction]], path: Path) -> None:

@@ -26,7 +26,7 @@ from roadsigns.export.params import Params
 from roadsigns.export.threshold import fit_threshold
 from roadsigns.predict.runtime import Model
 
-SIGN_ODDS = 200
+SIGN_ODDS = 50
 """That an image shows a sign. A sign that is hard to read must not lose its calibration for looking odd."""
 _DETECTOR_IMAGES = 1000
 _DETECTOR_RADIUS = 4  # embeddings are scaled to this median length, so that one penalty suits every model

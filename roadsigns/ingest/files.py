@@ -4,7 +4,7 @@ import io
 import json
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -199,6 +199,20 @@ class Files:
         if suffix(name) in NOT_IMAGES:
             return False
         return is_image(name, Path(place) if isinstance(place, str) else io.BytesIO(self.read(name)))
+
+
+def read_json_files(
+    files: Files, layout: str, keys: set[str], add: Callable[[Reading, Files, str, Any], None]
+) -> Reading:
+    """`add` the content of each JSON file that has these `keys`."""
+    reading = Reading(layout)
+    for name in files.with_suffix(".json"):
+        content = files.json(name)
+        if isinstance(content, dict) and keys <= content.keys():
+            reading.files.add(name)
+            with well_formed(name, layout):
+                add(reading, files, name, content)
+    return reading
 
 
 @contextmanager

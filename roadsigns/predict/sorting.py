@@ -2,8 +2,10 @@
 
 import io
 import itertools
+import os
 import re
 from collections.abc import Iterator
+from hashlib import sha256
 from pathlib import Path
 
 from roadsigns.core.errors import UserError
@@ -25,6 +27,9 @@ class Sorter:
             )
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
+        self._free_names: dict[tuple[Path, str], Iterator[str]] = {}
+        # From every folder, since people move them.
+        self._earlier = {sha256(path.read_bytes()).digest() for path in folder.glob("*/*") if path.is_file()}
         self._names: dict[str, str] = {}
         taken = {UNACCEPTED_FOLDER}
         for name in class_names:  # two classes never share a folder, even where letter case is ignored
@@ -43,15 +48,12 @@ class Sorter:
         else:
             load_photo(photo, box).save(buffer := io.BytesIO(), "PNG")
             stem, suffix, content = f"{Path(photo).stem}_{box[0]:.0f}_{box[1]:.0f}", ".png", buffer.getvalue()
-        for name in (numbered + suffix for numbered in _numbered(stem)):
-            # In any class's folder, since a person may have moved it there.
-            there = [place / name for place in self._folder.iterdir() if (place / name).is_file()]
-            if any(path.read_bytes() == content for path in there):
-                return
-            if not there and not (folder / name).is_symlink() and not (folder / name).exists():
-                with (folder / name).open("xb") as file:
-                    file.write(content)
-                return
+        if sha256(content).digest() in self._earlier:
+            return
+        names = self._free_names.setdefault((folder, stem), _numbered(stem))
+        target = next(path for name in names if not os.path.lexists(path := folder / f"{name}{suffix}"))
+        with target.open("xb") as file:
+            file.write(content)
 
 
 def _numbered(name: str) -> Iterator[str]:

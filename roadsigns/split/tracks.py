@@ -92,9 +92,8 @@ def _cluster(descriptors: np.ndarray, metric: np.ndarray, largest_gaps: np.ndarr
     shared = np.zeros(near.shape)
     for rank, other in enumerate(near.T):
         shared[:, rank] = (near[other][:, :, None] == near[:, None, :]).any(axis=2).sum(axis=1)
-        linked[:, rank] &= np.abs(descriptors[other] - descriptors).mean(axis=1) < np.minimum(
-            largest_gaps, largest_gaps[other]
-        )
+        gaps = np.abs(descriptors[other] - descriptors).mean(axis=1)
+        linked[:, rank] &= gaps < np.minimum(largest_gaps, largest_gaps[other])
     pairs, weights = np.stack([linked.nonzero()[0], near[linked]]), (shared[linked] + 1) / _NEIGHBOURS
     cluster, largest = np.arange(len(descriptors)), _LARGEST_SHARE * len(descriptors)
     while True:

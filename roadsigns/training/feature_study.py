@@ -84,23 +84,18 @@ class Features:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.types = {name: load_plugin("features", name) for name in job.extract}
-        data, copies, spoiled = (
-            job.data,
-            jittered_copies(job.data, job.augment, job.seed),
-            job.scored["val_spoiled"],
-        )
+        data, spoiled = job.data, job.scored["val_spoiled"]
+        copies = jittered_copies(data, job.augment, job.seed)
         self.labels = np.concatenate([data.labels, copies.labels])
         self.train = np.concatenate([data.train, np.arange(len(data.labels), len(self.labels))])
         self._scored_rows = {part: scored.rows for part, scored in job.scored.items()}
         self._scored_rows["val_spoiled"] = len(self.labels) + spoiled.rows
 
-        originals = (data.images[part] for part in chunks(len(data.images), data.images[0].nbytes))
-        count = (
-            len(chunks(len(data.images), data.images[0].nbytes))
-            + len(chunks(len(copies.rows), 3 * data.size**2))
-            + 1
+        parts = chunks(len(data.images), data.images[0].nbytes)
+        batches = itertools.chain(
+            (data.images[at] for at in parts), copies.batches(data.size), [spoiled.images]
         )
-        batches = itertools.chain(originals, copies.batches(data.size), [spoiled.images])
+        count = len(parts) + len(chunks(len(copies.rows), data.images[0].nbytes)) + 1
         self.values = self._extracted(track(batches, f"{job.name}: features, batch", count))
         self.statistics = {
             name: reduce.standardisation(values, self.train) for name, values in self.values.items()

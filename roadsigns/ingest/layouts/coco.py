@@ -4,20 +4,13 @@ import posixpath
 from typing import Any
 
 from roadsigns.core.images import Box
-from roadsigns.ingest.files import Files, well_formed
+from roadsigns.ingest.files import Files, read_json_files
 from roadsigns.ingest.labels import as_label, lookalikes
 from roadsigns.ingest.sample import Reading, Sample, around, from_corner, stated_size
 
 
 def read(files: Files) -> Reading:
-    reading = Reading("COCO")
-    for name in files.with_suffix(".json"):
-        content = files.json(name)
-        if isinstance(content, dict) and {"images", "categories"} <= content.keys():
-            reading.files.add(name)
-            with well_formed(name, "COCO"):
-                _add(reading, files, name, content)
-    return reading
+    return read_json_files(files, "COCO", {"images", "categories"}, _add)
 
 
 def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> None:

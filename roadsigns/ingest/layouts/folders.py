@@ -62,9 +62,11 @@ def _refuse_unclear_classes(files: Files, inner: dict[Parts, Parts]) -> None:
     names = sorted({parts[0] for parts in inner.values() if parts})
     splits = {files.splits.of_name(name) for name in names} - {""}
     if len(splits) > 1 or (splits - {"train"} and any(map(is_split_name, names))):
+        mostly_others = 2 * sum(bool(files.splits.of_name(name)) for name in names) < len(names)
         raise UserError(
             f"The folders in {files.source} look like splits and not classes ({', '.join(names[:5])}), and "
             "no labels were found. Add class folders, or a table with the columns path and label."
+            + (" If they are all classes, set data.layout=folders." if mostly_others else "")
         )
     with_own_images = {parts[0] for parts in inner.values() if len(parts) == 1}
     nested = {key: parts for key, parts in inner.items() if parts and parts[0] not in with_own_images}

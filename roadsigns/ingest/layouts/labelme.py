@@ -5,7 +5,7 @@ import posixpath
 from typing import Any
 
 from roadsigns.core.images import Box
-from roadsigns.ingest.files import Files, well_formed
+from roadsigns.ingest.files import Files, read_json_files
 from roadsigns.ingest.labels import as_label
 from roadsigns.ingest.sample import Reading, Sample, around, from_centre, stated_size
 
@@ -13,14 +13,7 @@ _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
 def read(files: Files) -> Reading:
-    reading = Reading("LabelMe")
-    for name in files.with_suffix(".json"):
-        content = files.json(name)
-        if isinstance(content, dict) and {"shapes", "imagePath"} <= content.keys():
-            reading.files.add(name)
-            with well_formed(name, "LabelMe"):
-                _add(reading, files, name, content)
-    return reading
+    return read_json_files(files, "LabelMe", {"shapes", "imagePath"}, _add)
 
 
 def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> None:
