@@ -70,7 +70,7 @@ EDITS = [
     ("features/edges.py", "1e-12", "1e-11", {"logreg", "mlp"}),
     ("models/cnn.py", "256", "128", {"cnn"}),
     ("augment/distortions.py", "_EXPOSURE = 0.4", "_EXPOSURE = 0.5", {"cnn", "lenet", "signnet"}),
-    ("report/page.css", "1120px", "1200px", {"report"}),
+    ("report/page.css", "1280px", "1200px", {"report"}),
     ("ingest/layouts/voc.py", "left - 1", "left", {"ingest"}),
     ("core/progress.py", "{done:,}/{total:,}", "{done} of {total}", set()),
     ("training/loop.py", "resuming at step", "going on from step", set()),
