@@ -28,6 +28,13 @@ stages:
           cache: false
           persist: true  # the stage reads it, so that images keep their sides
 
+  render:
+    desc: Signs rendered from the catalogue's drawings, and invented ones that teach what is not known.
+    cmd: python -m stages.render
+    deps: [data/plan/render.json, data/ingest, data/split]
+    params: [seed, data.seed, render]
+    outs: [data/render]
+
   train:
     desc: One model in one colour. Its plan names the augment, extract and reduce params that it uses.
     matrix:
@@ -38,6 +45,7 @@ stages:
       - data/plan/train/${item.model}.json
       - data/ingest
       - data/split
+      - data/render
     params:
       - seed
       - ${item.model}
@@ -52,6 +60,7 @@ stages:
     cmd: python -m stages.rank
     deps: [data/plan/rank.json, data/models]
     params: [models, colors]
+    outs: [data/best]
     plots:  # not `outs`, where a file that git tracks would turn the run cache off
       - metrics/leaderboard.csv:
           cache: false
@@ -59,10 +68,17 @@ stages:
           x: parameters
           y: val_accuracy
 
+  refit:
+    desc: The best model again, on the training and validation photos together.
+    cmd: python -m stages.refit
+    deps: [data/plan/refit.json, data/ingest, data/split, data/render, data/best]
+    params: [refit]
+    outs: [data/refit]
+
   export:
     desc: The best model, calibrated, as one file.
     cmd: python -m stages.export
-    deps: [data/plan/export.json, data/ingest, data/split, data/models, metrics/leaderboard.csv]
+    deps: [data/plan/export.json, data/ingest, data/split, data/render, data/best, data/refit]
     params: [export]
     outs: [data/export]
     metrics:
@@ -72,7 +88,14 @@ stages:
   evaluate:
     desc: Paired predictions for the gate, and curves, confusion matrices and figures.
     cmd: python -m stages.evaluate
-    deps: [data/plan/evaluate.json, data/ingest, data/split, data/models, metrics/leaderboard.csv, data/export]
+    deps:
+      - data/plan/evaluate.json
+      - data/ingest
+      - data/split
+      - data/render
+      - data/models
+      - metrics/leaderboard.csv
+      - data/export
     params: [seed, augment, extract.hog, check.split]
     outs: [plots/curves, plots/confusion, plots/figures]
     plots:
@@ -86,7 +109,7 @@ stages:
   robustness:
     desc: Accuracy on spoiled test images.
     cmd: python -m stages.robustness
-    deps: [data/plan/robustness.json, data/ingest, data/split, data/models, metrics/leaderboard.csv]
+    deps: [data/plan/robustness.json, data/ingest, data/split, data/render, data/models, metrics/leaderboard.csv]
     outs: [plots/robustness.csv]
 
   report:
@@ -96,6 +119,7 @@ stages:
       - data/plan/report.json
       - data/ingest
       - data/split
+      - data/render
       - data/models
       - metrics/leaderboard.csv
       - data/export

@@ -1,10 +1,11 @@
 # Every key is described in docs/parameters.md.
-seed: 0                    # augmentation and training
+seed: 0                    # rendering, augmentation and training
 colors: [rgb, gray]
 models: [logreg, mlp, kernel, cnn, lenet, signnet]
 
 data:
-  source: demo             # demo, gtsrb, or the path of a folder or archive
+  source: demo             # demo, gtsrb, the path of a folder or archive, or null for drawings alone
+  drawings: null           # a folder of catalogue drawings, each named for its class
   size: auto               # pixels a side; auto follows the training images (32 to 200)
   seed: 0                  # the demo's images and the split
   layout: auto             # or folders, table, coco, labelme, cvat, voc, yolo, pickles
@@ -18,6 +19,10 @@ split:
   val_per_class: 5
   val_share: 0.1           # takes over when it gives more images
   test_share: 0.2          # when the data has no test split
+
+render:
+  per_class: 1200          # signs from each class's drawings
+  max_images: 80000
 
 augment:
   flip: label-aware        # or blind, none
@@ -103,11 +108,15 @@ signnet:
   lr: null
   batch_size: null
   width: null
+  size: null
+  pretrained: null
   members: null
   looks: null
 
+refit: true                # the model that ships learns the validation photos too
+
 export:
-  accept_share: 0.98       # of real validation signs
+  accept_share: 0.99       # of real validation signs
 
 check:
   split: val               # or test

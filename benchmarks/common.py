@@ -10,8 +10,11 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from PIL import Image
 from ruamel.yaml import YAML
 
+from roadsigns.core.dataset import Dataset
 from roadsigns.core.store import read_json
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -58,7 +61,7 @@ class Project:
         return time.perf_counter() - start
 
     def prepare(self) -> float:
-        return self.run("ingest", "split")
+        return self.run("ingest", "split", "render")
 
     def metrics(self, run: str) -> dict[str, float]:
         return read_json(self.folder / "metrics" / f"{run}.json")
@@ -88,3 +91,11 @@ def unit() -> float:
     from benchmarks import plain
 
     return in_fresh_process(plain.lenet_seconds, UNIT_IMAGES)
+
+
+def write_folders(data: Dataset, rows: np.ndarray, folder: Path) -> Path:
+    """Some images as a new source: a folder per class number, and in it one per physical sign."""
+    for row in rows:
+        (sign := folder / str(data.labels[row]) / str(data.groups[row])).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(data.images[row]).save(sign / f"{row}.bmp")
+    return folder

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import ROOT
 from roadsigns.core.dataset import Dataset
 from roadsigns.core.params import ParamsFile
+from roadsigns.core.paths import VALIDATED_MODEL
 from roadsigns.evaluate import params as check
 from roadsigns.evaluate.gate import EXPORT, Outcomes, judge
-from roadsigns.export import params as export
-from roadsigns.export.ship import SIGN_ODDS, calibrated
 from roadsigns.predict.runtime import Model
 
 
 def main(scratch: str, profile: str) -> None:
-    data, params = Dataset.load(Path(scratch)), ParamsFile(Path(scratch, "params.yaml"))
+    data, params = Dataset.of_photos(Path(scratch, "photos")), ParamsFile(ROOT / "params.yaml")
     labels, runs = data.labels[data.val], []
     for folder in sorted(Path(scratch, "kept").glob(f"{profile}-*")):
-        model = Model(calibrated(folder, data, params.get("export", export.Params), SIGN_ODDS)[0])
+        model = Model(folder / VALIDATED_MODEL.name)
         answers = model.run(data.images[data.val], "probabilities")
         accepted = answers.max(axis=1) >= model.metadata.threshold
         runs.append(

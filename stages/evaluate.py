@@ -1,11 +1,11 @@
 """Paired predictions for the gate, and curves, confusion matrices and figures."""
 
-from roadsigns.core.dataset import Dataset
+from roadsigns.core.dataset import Dataset, read_manifest
 from roadsigns.core.drawing import save
 from roadsigns.core.params import ParamsFile, Seed
-from roadsigns.core.paths import EXPORTED_MODEL, INGEST, MODELS, PLOTS, PREDICTIONS
+from roadsigns.core.paths import EXPORTED_MODEL, MODELS, PLOTS, PREDICTIONS, VALIDATED_MODEL
 from roadsigns.core.stage import run_stage
-from roadsigns.core.store import read_csv, write_csv
+from roadsigns.core.store import write_csv
 from roadsigns.evaluate.data_figures import data_figures
 from roadsigns.evaluate.leaderboard import ranked_runs
 from roadsigns.evaluate.model_figures import model_figures
@@ -15,10 +15,11 @@ from roadsigns.predict.runtime import Model
 
 
 def main(params: ParamsFile) -> None:
-    data, manifest = Dataset.load(), list(read_csv(INGEST / "manifest.csv"))
+    data, manifest = Dataset.load(), read_manifest()
     runs = [Run(MODELS / name, data) for name in sorted(ranked_runs())]
     judged = params.get("check.split", str)
-    write_csv(PREDICTIONS, paired_predictions(runs, Model(EXPORTED_MODEL), manifest, judged))
+    exported = Model(VALIDATED_MODEL if judged == "val" else EXPORTED_MODEL)
+    write_csv(PREDICTIONS, paired_predictions(runs, exported, manifest, judged))
     for run in runs:
         write_csv(PLOTS / "confusion" / f"{run.name}.csv", confusion_rows(run))
         one_step = [{"step": 0, "val_loss": run.chosen["val_loss"]}]
@@ -26,6 +27,8 @@ def main(params: ParamsFile) -> None:
     augment, seed = params.get("augment", dict), params.get("seed", Seed)
     figures = data_figures(runs, augment, params.plain("extract.hog"), seed) | model_figures(runs)
     for name, figure in figures.items():
+        if not data.photos:
+            figure.suptitle("Rendered signs, not photos")
         save(figure, PLOTS / "figures" / f"{name}.png")
 
 

@@ -2,11 +2,10 @@
 
 from roadsigns.core.dataset import Dataset
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.paths import EXPORT, EXPORTED_MODEL, METRICS, MODELS
+from roadsigns.core.paths import BEST, EXPORT, EXPORTED_MODEL, METRICS, REFIT, VALIDATED_MODEL
 from roadsigns.core.progress import say
 from roadsigns.core.stage import run_stage
 from roadsigns.core.store import write_json
-from roadsigns.evaluate.leaderboard import ranked_runs
 from roadsigns.export.params import Params
 from roadsigns.export.ship import export
 
@@ -15,12 +14,13 @@ METRICS_SHOWN = ("val_accuracy", "test_accuracy", "test_accepted", "threshold")
 
 
 def main(params: ParamsFile) -> None:
-    best = ranked_runs()[0]
-    model, card = export(MODELS / best, Dataset.load(), params.get("export", Params))
-    write_json(EXPORT / "card.json", card)
-    EXPORTED_MODEL.write_bytes(model)
-    write_json(METRICS / "export.json", {key: card[key] for key in METRICS_SHOWN})
-    say(f"Exported {best} to {EXPORTED_MODEL}")
+    data = Dataset.load()
+    exported = export(BEST, REFIT, data, params.get("export", Params))
+    write_json(EXPORT / "card.json", exported.card)
+    EXPORTED_MODEL.write_bytes(exported.model)
+    VALIDATED_MODEL.write_bytes(exported.validated)
+    write_json(METRICS / "export.json", data.marked({key: exported.card[key] for key in METRICS_SHOWN}))
+    say(f"Exported {exported.card['model']} to {EXPORTED_MODEL}")
 
 
 if __name__ == "__main__":

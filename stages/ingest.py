@@ -5,7 +5,7 @@ from roadsigns.core.paths import INGEST
 from roadsigns.core.progress import say
 from roadsigns.core.stage import run_stage
 from roadsigns.ingest.params import Params
-from roadsigns.ingest.source import source_digest
+from roadsigns.ingest.source import data_digests
 from roadsigns.ingest.store import describe, ingest
 
 
@@ -15,4 +15,4 @@ def main(params: ParamsFile) -> None:
 
 
 if __name__ == "__main__":
-    run_stage(main, source_digest)
+    run_stage(main, data_digests)

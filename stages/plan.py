@@ -8,5 +8,5 @@ from roadsigns.project.tracked_data import sync_with_cache
 if __name__ == "__main__":
     with reported():
         params = ParamsFile()
-        sync_with_cache(params.get("data.source", str))
+        sync_with_cache(params)
         write_plan(params)

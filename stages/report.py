@@ -1,6 +1,6 @@
 """One page with everything, and a few lines that end the run."""
 
-from roadsigns.core.dataset import Dataset, read_paths
+from roadsigns.core.dataset import Dataset, read_manifest
 from roadsigns.core.params import ParamsFile
 from roadsigns.core.paths import EXPORT, EXPORTED_MODEL, LEADERBOARD, MODELS, PLOTS, SPLIT
 from roadsigns.core.progress import say
@@ -17,7 +17,7 @@ def main(_: ParamsFile) -> None:
     page = render(
         [Run(MODELS / name, data) for name in ranked_runs()],
         PLOTS / "figures",
-        paths=read_paths(),
+        paths=[row["path"] for row in read_manifest()],
         variants=list(read_csv(LEADERBOARD)),
         findings=read_json(SPLIT / "findings.json"),
         card=card,

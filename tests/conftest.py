@@ -66,6 +66,12 @@ def write_signs(root, counts=(("train", 18), ("val", 8), ("test", 4)), seed=0):
     return root
 
 
+def write_drawings(folder, names=SIGNS):
+    for name in names:
+        save(demo.drawing(name), folder / f"{name}.png")
+    return folder
+
+
 def run(*command, cwd=None, code=0, **options):
     done = subprocess.run([str(word) for word in command], cwd=cwd, capture_output=True, text=True, **options)
     assert code is None or done.returncode == code, done.stdout + done.stderr

@@ -10,8 +10,8 @@ from roadsigns.core.fingerprint import WITHOUT_EFFECT, code_digests
 from tests.conftest import DEFAULTS, ROOT, run
 
 # A package may import only those on earlier lines.
-LAYERS = ["core", "ingest augment features", "split predict", "evaluate", "training export", "models report",
-          "project standalone", "cli", "__init__ __main__"]  # fmt: skip
+LAYERS = ["core", "ingest augment features", "split render predict", "evaluate", "training export",
+          "models report", "project standalone", "cli", "__init__ __main__"]  # fmt: skip
 
 
 def test_imports_flow_one_way():
@@ -47,11 +47,18 @@ def test_each_stage_depends_on_all_that_it_uses_and_on_nothing_else(full):
         assert [dep for dep in deps if not any(file.is_relative_to(dep) for file in files)] == [], stage
 
         planned = json.loads((full / deps[0]).read_text())
+        own = planned
+        if stage.name == "refit":  # the best model's plan is among its deps
+            best = json.loads((full / "data/best/plan.json").read_text())
+            del best["code"]["stages.train"]
+            planned = {key: planned[key] | best[key] for key in ("params", "code")}
         in_dvc = {key for dep in stage.params for key in dep.params}
         read = set(used["params"])
-        if stage.name.startswith("train"):  # it checks `augment` whole, and hands on only the planned keys
+        if stage.name.startswith(
+            ("train", "refit")
+        ):  # it checks `augment` whole, and hands on only the planned keys
             read = read - {"augment"} | covered(planned["params"], ["augment"])
-            assert in_dvc <= read, stage
+            assert in_dvc <= read & set(own["params"]), stage
         else:
             assert in_dvc == set(planned["params"]), stage
         assert covered(read, planned["params"]) == read and set(planned["params"]) <= read, stage
@@ -70,6 +77,7 @@ EDITS = [
     ("features/edges.py", "1e-12", "1e-11", {"logreg", "mlp"}),
     ("models/cnn.py", "256", "128", {"cnn"}),
     ("augment/distortions.py", "_EXPOSURE = 0.4", "_EXPOSURE = 0.5", {"cnn", "lenet", "signnet"}),
+    ("render/camera.py", "_MOST_HAZE = 0.5", "_MOST_HAZE = 0.4", {"render"}),
     ("report/page.css", "1280px", "1200px", {"report"}),
     ("ingest/layouts/voc.py", "left - 1", "left", {"ingest"}),
     ("core/progress.py", "{done:,}/{total:,}", "{done} of {total}", set()),

@@ -31,9 +31,9 @@ def test_only_what_changed_reruns(project):
     assert project.repro("evaluate") == set()
     before = project.metrics()
     project.set(**{"cnn.lr": 5e-5})
-    assert project.repro("evaluate") == {"train@cnn-rgb", "rank", "export", "evaluate"}
+    assert project.repro("evaluate") == {"train@cnn-rgb", "rank", "evaluate"}  # it does not ship
     project.set(**{"extract.hog.orientations": 6})
-    assert project.repro("evaluate") == {"train@logreg-rgb", "rank", "export", "evaluate"}
+    assert project.repro("evaluate") == {"train@logreg-rgb", "rank", "refit", "export", "evaluate"}
     project.set(**{"cnn.lr": 0.002, "extract.hog.orientations": 9})
     assert project.repro("evaluate") == set()  # the rest comes from the run cache
     assert project.metrics() == before
@@ -47,7 +47,7 @@ def test_models_decide_what_runs_and_what_is_shown(project):
     choices = ("-S", "models=[lenet]", "-S", "colors=[gray]", "-S", "lenet.lr=5e-5")
     done = project.run("dvc", "exp", "run", *choices)
     ran = [line.split("'")[1] for line in done.stdout.splitlines() if line.startswith("Running stage")]
-    assert ran == ["plan", "train@lenet-gray", "rank", "export", "evaluate", "robustness", "report"]
+    assert ran == ["plan", "train@lenet-gray", "rank", "refit", "export", "evaluate", "robustness", "report"]
     assert set(project.metrics()) == {
         "lenet-gray.json",
         "export.json",

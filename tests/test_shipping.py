@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from roadsigns import Classifier, UserError
-from roadsigns.core.dataset import Dataset, read_paths
+from roadsigns.core.dataset import Dataset
 from roadsigns.core.scores import log_softmax
 from roadsigns.core.store import read_array, read_csv, read_json
 from roadsigns.evaluate.calibration import calibration_error, fit_temperature
@@ -20,7 +20,7 @@ from roadsigns.export.ship import export
 from roadsigns.export.threshold import fit_threshold
 from roadsigns.ingest import demo
 from roadsigns.predict.classifier import READY_MODEL
-from tests.conftest import ROOT, run, save, sign
+from tests.conftest import ROOT, Project, run, save, sign, write_signs
 
 # Drawn by our own code, so the ready model has seen nothing like them.
 OFFICIAL = {
@@ -49,7 +49,10 @@ def test_any_model_exports_and_predicts_from_files_as_it_did_in_training(full, n
     data, folder = Dataset.load(full.folder), full / f"data/models/{name}-rgb"
     (tmp_path / "model.onnx").write_bytes(export(folder, data, Params(accept_share=0.98))[0])
     source = ParamsFile(full / "params.yaml").get("data.source", str)
-    paths = [f"{source}/{read_paths(full.folder)[row]}" for row in data.test]
+    paths = [
+        f"{source}/{[row['path'] for row in read_csv(full.folder / 'data/ingest/manifest.csv')][row]}"
+        for row in data.test
+    ]
     predictions = Classifier(tmp_path / "model.onnx").predict(paths, top=4)
     assert [p.class_id for p in predictions] == read_array(folder / "test_logits.npy").argmax(axis=1).tolist()
     assert [sum(c.confidence for c in p.candidates) for p in predictions] == pytest.approx(
@@ -197,7 +200,9 @@ def test_the_threshold_follows_many_signs_and_is_steady_on_few():
 
     assert threshold(np.linspace(0.9, 1, 50_000)) == pytest.approx(0.902, abs=0.002)
     unlucky, lucky = (threshold(np.array([low] * 3 + [0.999] * 97)) for low in (0.75, 0.94))
-    assert 0 < lucky - unlucky < 0.07
+    assert 0 < lucky - unlucky < 0.04
+    spread_out = np.linspace(0.55, 0.999, 100)  # a weak model's usual answers still pass
+    assert np.mean(spread_out >= threshold(spread_out)) > 0.95
     assert threshold(np.full(1000, 0.1)) == pytest.approx(0.525, abs=1e-5)
     assert threshold(np.linspace(0.9, 0.999, 100), share=0.02) > 0.99
 
@@ -285,3 +290,30 @@ def test_csv_is_utf8_in_any_locale(tmp_path):
     env = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = run("roadsigns", "predict", ".", "--format=csv", cwd=tmp_path, env=env, encoding="utf-8")
     assert rows_of(done.stdout)[0]["path"] == "让行.png"
+
+
+@pytest.mark.slow
+def test_the_shipped_model_has_learned_the_validation_photos_but_is_not_scored_on_them(tmp_path):
+    source = write_signs(tmp_path / "signs")
+    odd = [save(sign("danger", seed), source / f"val/speed-50/odd{seed}.png") for seed in range(12)]
+    odd += [save(sign("ahead-only", seed), source / f"val/give-way/odd{seed}.png") for seed in range(12)]
+    (tmp_path / "project").mkdir()
+    project = Project.create(tmp_path / "project", source, models=["kernel"])
+    project.repro("export")
+    shipped, validated = (Classifier(project / f"data/export/{name}.onnx") for name in ("model", "validated"))
+    assert [answer.label for answer in shipped.predict(odd)] == [path.parent.name for path in odd]
+    scores = [json.loads(project.metrics()[name]) for name in ("export.json", "kernel-rgb.json")]
+    assert scores[0]["val_accuracy"] == scores[1]["val_accuracy"] < 0.9
+    project.set(refit=False)
+    assert project.repro("export") == {"refit", "export"}
+    assert (project / "data/export/model.onnx").read_bytes() == validated.path.read_bytes()
+
+
+@pytest.mark.slow
+def test_one_wrong_validation_image_does_not_silence_the_model(tmp_path):
+    source = write_signs(tmp_path / "signs", [("train", 10), ("test", 4)])
+    save(sign("keep-left", 5555), source / "val/give-way/mislabelled.png")
+    (tmp_path / "project").mkdir()
+    project = Project.create(tmp_path / "project", source, models=["kernel"])
+    project.repro("export")
+    assert json.loads(project.metrics()["export.json"])["test_accepted"] > 0.8

@@ -1,7 +1,6 @@
 """`train`, `evaluate` and `audit`, without a project."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -89,7 +88,7 @@ def test_audit_finds_wrong_labels_without_a_model(tmp_path):
     source = write_signs(tmp_path / "signs", [("", 40)])
     wrong = {f"{SIGNS[at - 1]}/wrong.png": name for at, name in enumerate(SIGNS)}
     for path, name in wrong.items():
-        shutil.move(source / name / "7.png", source / path)
+        save(sign(name, 99, 48), source / path)
     report = json.loads(
         run("roadsigns", "audit", source, "--format=json", "--plot", tmp_path / "plot.png").stdout
     )

@@ -313,10 +313,25 @@ def test_a_nan_loss_stops_with_a_message():
         trained("lenet", dataset(6, 2), lr=1e30, **BRIEF["lenet"])
 
 
-def test_a_setting_overrides_its_profile_and_steps_follow_the_data():
+def test_a_setting_overrides_its_profile_and_the_rest_follows_the_data():
     params = signnet.Params(**DEFAULTS.get("signnet", dict) | {"profile": "best", "lr": 0.01})
-    assert (params.settings(35_000).lr, params.settings(35_000).members) == (
-        0.01,
-        PROFILES["best"].members,
+
+    def settings(images, classes=43, size=48):
+        pixels = np.broadcast_to(np.uint8(0), (images, size, size, 3))
+        return params.settings(Dataset(pixels, np.zeros(images, ROW), {"classes": range(classes)}))
+
+    assert settings(35_000) == replace(PROFILES["best"], lr=0.01)
+    assert settings(200).steps < settings(35_000).steps < settings(35_000, classes=150).steps
+    assert settings(200).pretrained
+    assert [settings(900, *case).size for case in [(150, 96), (150, 40), (43, 96)]] == [48, 32, 32]
+
+
+@pytest.mark.parametrize("color", ["rgb", "gray"])
+def test_signnet_learns_from_one_photo_per_class(color):
+    data = dataset(train=1)
+    job = make_job(
+        "few", data, color, DEFAULTS, signnet.Params(**DEFAULTS.get("signnet", dict)).needs(), None
     )
-    assert params.settings(200).steps < params.settings(35_000).steps < params.settings(400_000).steps
+    settings = DEFAULTS.get("signnet", dict) | {"steps": 60, "batch_size": 48}
+    [result] = signnet.train(job, signnet.Params(**settings))
+    assert score(result.logits["val"], data.labels[data.val])["accuracy"] > 0.85

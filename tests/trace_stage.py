@@ -24,7 +24,7 @@ def main():
     from roadsigns.core.params import ParamsFile
 
     def get(self, key, schema, original=ParamsFile.get):
-        if all(frame.function != "_as_planned" for frame in inspect.stack(0)):
+        if all(frame.function != "as_planned" for frame in inspect.stack(0)):
             params.add(key)
         return original(self, key, schema)
 

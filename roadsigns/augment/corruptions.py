@@ -8,6 +8,7 @@ import numpy as np
 
 from roadsigns.augment.affine import draw_transforms, warp
 from roadsigns.augment.scenery import scenery
+from roadsigns.core.images import Joined
 
 Corruption = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]
 
@@ -65,7 +66,9 @@ def corrupted(images: np.ndarray) -> Iterator[tuple[str, float, np.ndarray]]:
             yield name, strength, np.stack([corrupt(image, strength, rng) for image in images])
 
 
-def spoiled_sample(images: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def spoiled_sample(
+    images: np.ndarray | Joined, rows: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """`count` spoiled images from `rows`, under each corruption and strength in turn, and their rows."""
     ways = [(corrupt, strength) for corrupt, strengths in CORRUPTIONS.values() for strength in strengths]
     rng, rows = np.random.default_rng(0), rows[np.arange(count) * len(rows) // count]

@@ -22,6 +22,9 @@ ReportFormat = StrEnum("ReportFormat", ["text", "json"])
 CheckFormat = StrEnum("CheckFormat", ["text", "markdown"])
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A folder or archive of labelled signs.")]
+Drawings = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Catalogue drawings, each named for its class.")
+]
 ModelFile = Annotated[Path | None, typer.Option(help="An exported model. [default: the ready GTSRB model]")]
 Layout = Annotated[str, typer.Option(help="As data.layout, where the files can be read two ways.")]
 Columns = Annotated[
@@ -102,8 +105,11 @@ def predict(
 
 @app.command()
 def train(
-    data: Data,
     output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the model.")],
+    data: Annotated[
+        str | None, typer.Argument(metavar="[DATA]", help="A folder or archive of labelled signs.")
+    ] = None,
+    drawings: Drawings = None,
     profile: Annotated[str, typer.Option(metavar="NAME", help="quick, default or best.")] = "default",
     seed: Annotated[int, typer.Option(help="For augmentation and training.")] = 0,
     mirror: Annotated[
@@ -114,13 +120,14 @@ def train(
     columns: Columns = None,
     skip_unreadable: SkipUnreadable = False,
 ) -> None:
-    """Train a signnet model, without a project."""
+    """Train a signnet model on photos, drawings or both, without a project."""
     from roadsigns.standalone import training
 
     with reported():
         training.train(
             data,
             output,
+            drawings=drawings,
             profile=profile,
             seed=seed,
             layout=layout,
@@ -173,12 +180,13 @@ def audit(
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the project.")],
     data: Annotated[Path | None, typer.Option(help="A folder or archive of your signs.")] = None,
+    drawings: Drawings = None,
 ) -> None:
     """Create a DVC project. No file is overwritten."""
     from roadsigns.project.init import init as run
 
     with reported():
-        run(folder, data)
+        run(folder, data, drawings)
 
 
 @app.command()

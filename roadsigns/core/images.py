@@ -162,8 +162,29 @@ def resize(image: Image.Image, size: int) -> Image.Image:
     return image.resize((size, size), Image.Resampling.BICUBIC)
 
 
-def resize_all(images: np.ndarray, size: int, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+class Joined:
+    """Two arrays of images that are indexed as one, at the size of the first, without a copy of either."""
+
+    def __init__(self, first: np.ndarray, second: np.ndarray) -> None:
+        self.first, self.second = first, second
+        self.shape = (len(first) + len(second), *first.shape[1:])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: int | slice | np.ndarray) -> np.ndarray:
+        rows = np.arange(len(self))[index]
+        return resize_all(self, self.shape[1], np.ravel(rows)).reshape(*np.shape(rows), *self.shape[1:])
+
+
+def resize_all(images: np.ndarray | Joined, size: int, rows: Sequence[int] | np.ndarray) -> np.ndarray:
     """The chosen `rows` of `images` (N, H, W, 3), as (len(rows), size, size, 3)."""
+    if isinstance(images, Joined):
+        rows, both = np.asarray(rows), np.empty((len(rows), size, size, 3), np.uint8)
+        early = rows < len(images.first)
+        both[early] = resize_all(images.first, size, rows[early])
+        both[~early] = resize_all(images.second, size, rows[~early] - len(images.first))
+        return both
     if images.shape[1:3] == (size, size):
         return images[rows]
     resized = np.empty((len(rows), size, size, 3), np.uint8)

@@ -5,7 +5,10 @@ from pathlib import Path
 PLAN = Path("data/plan")
 INGEST = Path("data/ingest")
 SPLIT = Path("data/split")
+RENDER = Path("data/render")
 MODELS = Path("data/models")
+BEST = Path("data/best")
+REFIT = Path("data/refit")
 EXPORT = Path("data/export")
 METRICS = Path("metrics")
 PLOTS = Path("plots")
@@ -15,6 +18,7 @@ SPLIT_RECORD = METRICS / "split.csv"
 LEADERBOARD = METRICS / "leaderboard.csv"
 PREDICTIONS = METRICS / "predictions.csv"
 EXPORTED_MODEL = EXPORT / "model.onnx"
+VALIDATED_MODEL = EXPORT / "validated.onnx"
 MEMOS = Path(".dvc/tmp/roadsigns")
 UNACCEPTED_FOLDER = "_not accepted"
 

@@ -15,11 +15,10 @@ def spread(rows: np.ndarray, most: int) -> np.ndarray:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
-class ClassSampler:
-    """Draws positions in `labels`. A `balance` of 0 keeps the classes' shares, and 1 makes them equal."""
+class Sampler:
+    """Draws positions in `weights`, each in proportion to its weight."""
 
-    def __init__(self, labels: np.ndarray, balance: float) -> None:
-        weights = np.bincount(labels)[labels] ** -float(balance)
+    def __init__(self, weights: np.ndarray) -> None:
         self._chances = weights / weights.sum()
         self._cumulative = np.cumsum(self._chances)
 
@@ -28,3 +27,10 @@ class ClassSampler:
 
     def draw_distinct(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.choice(len(self._chances), count, replace=False, p=self._chances)
+
+
+class ClassSampler(Sampler):
+    """Draws positions in `labels`. A `balance` of 0 keeps the classes' shares, and 1 makes them equal."""
+
+    def __init__(self, labels: np.ndarray, balance: float) -> None:
+        super().__init__(np.bincount(labels)[labels] ** -float(balance))

@@ -20,7 +20,10 @@ def plan_file(stage: str, model: str | None = None) -> Path:
     return PLAN / stage / f"{model}.json" if model else PLAN / f"{stage}.json"
 
 
-def run_stage(main: Callable[..., None], data_digest: Callable[[str], str] | None = None) -> None:
+DataDigests = Callable[[ParamsFile], dict[str, str]]
+
+
+def run_stage(main: Callable[..., None], data_digests: DataDigests | None = None) -> None:
     """Call `main` with the params and the command's arguments, of which the first names a model.
 
     A stage that reads `data.source` gives the function that tells whether that has changed.
@@ -31,17 +34,18 @@ def run_stage(main: Callable[..., None], data_digest: Callable[[str], str] | Non
         if not path.exists():
             raise UserError(f"{path} is missing. Run `dvc repro`, which starts with the `plan` stage.")
         planned = read_json(path)
-        main(_as_planned(planned, path, data_digest), *arguments)
-        _as_planned(planned, path, data_digest)
+        main(as_planned(planned, path, data_digests), *arguments)
+        as_planned(planned, path, data_digests)
 
 
-def _as_planned(planned: dict[str, Any], path: Path, data_digest: Callable[[str], str] | None) -> ParamsFile:
+def as_planned(planned: dict[str, Any], path: Path, data_digests: DataDigests | None = None) -> ParamsFile:
+    """The params, if they, the code and the data are what was `planned` in the file at `path`."""
     params, code = ParamsFile(), code_digests(planned["code"])
     changed = [key for key, value in planned["params"].items() if params.plain(key) != value]
     changed += [
         module for module in code | planned["code"] if code.get(module) != planned["code"].get(module)
     ]
-    if not changed and data_digest and data_digest(params.get("data.source", str)) != planned["data"]:
+    if not changed and data_digests and data_digests(params) != planned["data"]:
         changed = ["The data"]
     if not changed and read_json(path) != planned:
         changed = [str(path)]

@@ -32,7 +32,13 @@ def data_figures(runs: list[Run], augment: Settings, hog: dict[str, Any], seed: 
 
 def _samples(data: Dataset, copies: dict[str, Copies | None]) -> Figure:
     count = _SAMPLES_A_SIDE**2
-    sets = {"Training images": data.images[np.sort(np.random.default_rng(0).permutation(data.train)[:count])]}
+    kinds = {"Training photos": data.train[data.train < data.photos], "Rendered from drawings": data.rendered}
+    sets = {
+        title: data.images[np.sort(np.random.default_rng(0).permutation(rows)[:count])]
+        for title, rows in kinds.items()
+        if len(rows)
+    }
+    sets["Invented, to teach what is not known"] = data.unknown[spread(np.arange(len(data.unknown)), count)]
     for title, made in copies.items():
         if made and len(made.rows):
             sets[title] = made.images(data.size, spread(np.argsort(made.rows), count))
@@ -49,12 +55,18 @@ def _class_histogram(data: Dataset, balancing: Copies | None) -> Figure:
     if balancing:
         added = np.bincount(balancing.labels, minlength=count)
         axes.bar(range(count), added, bottom=before, color=ORANGE, alpha=0.4, label="added to balance")
-    axes.bar(range(count), before, color=BLUE, label="training images")
+    photos = np.bincount(data.labels[data.train[data.train < data.photos]], minlength=count)
+    for heights, bottom, alpha, label in [
+        (photos, 0 * photos, 1, "photos"),
+        (before - photos, photos, 0.4, "rendered"),
+    ]:
+        if heights.any():
+            axes.bar(range(count), heights, bottom=bottom, color=BLUE, alpha=alpha, label=label)
     if count <= _MOST_NAMED_CLASSES:
         axes.set_xticks(range(count), map(shortened, data.classes), rotation=90)
     sizes = f"{len(data.train):,} training, {len(data.val):,} validation and {len(data.test):,} test images"
     axes.set_title(f"{sizes} of {data.size}x{data.size}x3, in {count} classes", loc="left")
-    axes.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
+    axes.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 1))
     return figure
 
 

@@ -24,6 +24,8 @@ def leaderboard(folders: Sequence[Path]) -> list[dict[str, Any]]:
                 "variant": variant["variant"],
                 "chosen": at == summary["chosen"],
             }
+            if summary["scored_on"] != "photos":
+                about["scored_on"] = summary["scored_on"]
             rows.append(about | {key: variant[key] for key in _COLUMNS})
     rows = ranked(rows)
     return [

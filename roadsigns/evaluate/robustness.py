@@ -21,6 +21,8 @@ def robustness(models: Mapping[str, Model], data: Dataset) -> Iterator[dict[str,
     total = 1 + sum(len(strengths) for _, strengths in CORRUPTIONS.values())
     for name, strength, images in track(sets, "robustness", total):
         result: dict[str, str | float] = {"corruption": name, "strength": strength}
+        if not data.photos:
+            result["scored_on"] = data.scored_on
         for run, model in sorted(models.items()):
             result[run] = round(float(np.mean(model.run(images, "logits").argmax(1) == data.labels[rows])), 4)
         yield result

@@ -11,13 +11,17 @@ from roadsigns.evaluate.calibration import calibration_error
 from roadsigns.predict.runtime import Model
 
 
-def make_card(exported: Model, test_logits: np.ndarray, data: Dataset, temperature: float) -> dict[str, Any]:
+def make_card(
+    exported: Model, validated: Model, test_logits: np.ndarray, data: Dataset, temperature: float
+) -> dict[str, Any]:
     threshold, labels = exported.metadata.threshold, data.labels[data.test]
-    on_val, on_test = (exported.run(data.images[rows], "probabilities") for rows in (data.val, data.test))
+    on_val = validated.run(data.images[data.val], "probabilities")
+    on_test = exported.run(data.images[data.test], "probabilities")
     val = assess(on_val, threshold, data.labels[data.val], data.groups[data.val], data.classes)
     test = assess(on_test, threshold, labels, data.groups[data.test], data.classes)
     return {
         "model": exported.metadata.name,
+        "scored_on": data.scored_on,
         "temperature": round(temperature, 4),
         "threshold": threshold,
         **{f"val_{key}": val[key] for key in ("accuracy", "accepted")},
@@ -34,10 +38,12 @@ def summary(card: dict[str, Any]) -> str:
     weakest = [
         f"{row['class']!r} ({row['right']} of {row['images']} right)" for row in test["weakest_classes"]
     ]
+    on = "" if card["scored_on"] == "photos" else f" on {card['scored_on']}"
     return "\n".join(
         [
-            f"Exported {card['model']}, with a validation accuracy of {card['val_accuracy']:.2%}.",
-            f"Test accuracy: {describe_accuracy(test)}",
+            f"Exported {card['model']}, with a validation accuracy{on} of {card['val_accuracy']:.2%}.",
+            f"Test accuracy{on}: {describe_accuracy(test)}",
             f"Weakest classes: {', '.join(weakest) or 'none, as no test image was missed'}",
         ]
+        + ["Photos will score otherwise. Label some, and run `roadsigns evaluate` on them."] * bool(on)
     )

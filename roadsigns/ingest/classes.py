@@ -19,8 +19,9 @@ class Classes:
 
     @classmethod
     def of(cls, reading: Reading, for_training: bool = True) -> "Classes":
-        """For training, a label that is seen only in held-out splits is no class."""
+        """For training, a label that is seen only in held-out splits, and is not drawn, is no class."""
         seen = dict.fromkeys(s.label for s in reading.samples if s.split in ("", "train") or not for_training)
+        seen |= dict.fromkeys(reading.drawn)
         ambiguous = set(map(label_key, reading.distinct))
         spellings = {label if label_key(label) in ambiguous else label_key(label): label for label in seen}
         # Zeros in front of a number only pad it.

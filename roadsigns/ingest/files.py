@@ -32,12 +32,19 @@ Places = dict[str, str | archives.Member]
 
 
 @contextmanager
-def opened(source: Path) -> Iterator["Files"]:
-    """Names are relative, without wrapper folders. An archive counts as a folder of its stem."""
+def opened(source: Path, without: Path | None = None) -> Iterator["Files"]:
+    """Names are relative, without wrapper folders. An archive counts as a folder of its stem.
+
+    `without` is a folder or file to leave out, should it lie inside.
+    """
     with archives.Archives() as opener:
         places: Places = {}
         if source.is_dir():
-            places.update((name, f"{source}/{name}") for name in walk(source))
+            inner = (
+                os.path.relpath(without.resolve(), source.resolve()).replace(os.sep, "/") if without else ".."
+            )
+            names = (name for name in walk(source) if not f"{name}/".startswith(f"{inner}/"))
+            places.update((name, f"{source}/{name}") for name in names)
             _mount_archives(places, list(places), opener, depth=1)
         else:
             _mount(

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from roadsigns.core.params import Auto, Section, Seed
 
 Layout = Literal["auto", "folders", "table", "coco", "labelme", "cvat", "voc", "yolo", "pickles"]
+Source = Annotated[str | None, AfterValidator(lambda text: None if text in ("", "none", "None") else text)]
 
 
 class Columns(Section):
@@ -31,9 +32,10 @@ class Columns(Section):
 
 
 class Params(Section):
-    source: Annotated[str, Field(min_length=1)]
+    source: Source
     size: Annotated[int, Field(ge=16, le=512)] | Auto
     seed: Seed
+    drawings: Source = None
     layout: Layout = "auto"
     columns: Columns = Columns()
     mirror: list[tuple[str, str]] = Field(default_factory=list)

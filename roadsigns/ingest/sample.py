@@ -62,6 +62,8 @@ class Reading:
     """A message for each annotation whose image is missing."""
     skipped: dict[str, list[str]] = field(default_factory=dict)
     """Paths by the reason that they were not used."""
+    drawn: list[str] = field(default_factory=list)
+    """The label of each drawing."""
 
     def skip(self, reason: str, path: str) -> None:
         self.skipped.setdefault(reason, []).append(path)

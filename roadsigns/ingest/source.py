@@ -1,4 +1,4 @@
-"""Where `data.source` is, and whether its contents have changed."""
+"""Where `data.source` and `data.drawings` are, and whether their contents have changed."""
 
 import hashlib
 import json
@@ -6,13 +6,24 @@ from pathlib import Path
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.fingerprint import digest
+from roadsigns.core.params import ParamsFile
 from roadsigns.core.store import read_memo, write_memo
+from roadsigns.ingest.params import Source
 from roadsigns.ingest.walking import walk
 
 BUILT_IN = ("demo", "gtsrb")
+SOURCE_KEYS = ("data.source", "data.drawings")
 
 
-def locate(source: str) -> Path:
+def sources(params: ParamsFile) -> dict[str, str]:
+    """Those that are paths, by their key."""
+    given = {key: params.get(key, Source) for key in SOURCE_KEYS}
+    return {
+        key: text for key, text in given.items() if text and not (key == "data.source" and text in BUILT_IN)
+    }
+
+
+def locate(source: str, key: str = "data.source") -> Path:
     """The folder or archive of a source that is not built in."""
     path = Path(source)
     # A queued experiment runs in a copy of the tracked files, under the project's `.dvc/tmp`.
@@ -20,8 +31,9 @@ def locate(source: str) -> Path:
     if project and not path.is_absolute() and not _is_whole_in_copy(path, project):
         path = project / path
     if not path.exists():
+        built_in = "`demo`, `gtsrb`, or " if key == "data.source" else ""
         raise UserError(
-            f"data.source is {source!r}, which does not exist. Give `demo`, `gtsrb`, or the path "
+            f"{key} is {source!r}, which does not exist. Give {built_in}the path "
             "of a folder or archive: absolute (without ~), or relative to the project."
         )
     return path
@@ -41,15 +53,17 @@ def dvc_file(path: Path) -> Path | None:
     )
 
 
-def source_digest(source: str) -> str:
+def data_digests(params: ParamsFile) -> dict[str, str]:
+    return {key: source_digest(source, key) for key, source in sources(params).items()}
+
+
+def source_digest(source: str, key: str) -> str:
     """Of the contents, which are read again only when a file's size or time has changed."""
-    if source in BUILT_IN:
-        return source
-    path = locate(source)
+    path = locate(source, key)
     listing = f"{path.resolve()} {listing_digest(path)}"
-    memo = read_memo("source")
+    memo = read_memo(key)
     if memo.get("listing") != listing:
-        write_memo("source", memo := {"listing": listing, "content": _content_digest(path)})
+        write_memo(key, memo := {"listing": listing, "content": _content_digest(path)})
     return memo["content"]
 
 

@@ -1,4 +1,4 @@
-"""Decode a source once, into `images.npy`, `thumbnails.npy`, `manifest.csv` and `info.json`."""
+"""Decode a source once, into arrays of its images, thumbnails and drawings, a manifest and `info.json`."""
 
 import gc
 import itertools
@@ -12,19 +12,23 @@ from typing import Any
 import cv2
 import numpy as np
 
+from roadsigns.core.dataset import MANY_CLASSES, THUMBNAIL_SIZE
 from roadsigns.core.errors import UserError
 from roadsigns.core.sampling import spread
 from roadsigns.core.store import ArrayWriter, write_csv, write_json
 from roadsigns.ingest import demo, gtsrb
+from roadsigns.ingest.catalogue import add_drawings, unused_catalogue
 from roadsigns.ingest.classes import Classes
 from roadsigns.ingest.decoding import Photo, decode_all
 from roadsigns.ingest.discover import discover
+from roadsigns.ingest.drawings import read_drawings
 from roadsigns.ingest.files import Files, opened
 from roadsigns.ingest.params import Params
 from roadsigns.ingest.sample import Reading, Sample
 from roadsigns.ingest.source import locate
 
 AUTO_SIZES = (32, 200)
+_SIZES_WITHOUT_PHOTOS = (48, 64)  # for few classes, and for many
 _SPLIT_ORDER = {"train": 0, "": 0, "val": 1, "test": 2}
 _MEASURED_PHOTOS = 100
 
@@ -34,13 +38,23 @@ def ingest(params: Params, out: Path, for_training: bool = True) -> dict[str, An
 
     Not for training, only the test split is read where there is one, and any number of classes will do.
     """
-    if params.source == "demo":
-        return _store(demo.draw(params.seed), None, params, out, for_training)
-    path = gtsrb.download(gtsrb.cache_folder()) if params.source == "gtsrb" else locate(params.source)
+    if not (params.source or params.drawings):
+        raise UserError("There is nothing to learn from. Set data.source to photos, data.drawings, or both.")
+    catalogue = locate(params.drawings, "data.drawings") if params.drawings else None
+    drawings = read_drawings(catalogue) if catalogue else {}
     with ExitStack() as stack:
-        with _without_garbage_collection():
-            files = stack.enter_context(opened(path))
-            reading = discover(files, params.layout, params.columns.model_dump())
+        files, reading = (
+            None,
+            demo.draw(params.seed) if params.source == "demo" else Reading("drawings alone"),
+        )
+        if params.source and params.source != "demo":
+            path = gtsrb.download(gtsrb.cache_folder()) if params.source == "gtsrb" else locate(params.source)
+            if catalogue and path.resolve().is_relative_to(catalogue.resolve()):
+                raise UserError(f"{path} is given as photos and as drawings. Keep them in separate folders.")
+            with _without_garbage_collection():
+                files = stack.enter_context(opened(path, without=catalogue))
+                reading = discover(files, params.layout, params.columns.model_dump())
+        add_drawings(reading, drawings, out / "drawings.npy")
         return _store(reading, files, params, out, for_training)
 
 
@@ -57,11 +71,21 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 def describe(info: dict[str, Any]) -> str:
-    counts = ", ".join(f"{count:,} {split}" for split, count in info["counts"].items())
+    counts = ", ".join(f"{count:,} {split}" for split, count in info["counts"].items()) or "no photos"
     lines = [f"Layout: {info['layout']}. {len(info['classes'])} classes; {counts}; {info['size']} px."]
+    if info["drawn"] and info["counts"]:
+        only = ", ".join(info["only_drawn"]) or "none"
+        lines.append(f"Drawings of {len(set(info['drawn']))} classes. Known from drawings alone: {only}.")
+    elif info["drawn"]:
+        lines.append(f"Classes, by the drawings' names: {', '.join(info['classes'])}.")
     for reason, paths in info["skipped"].items():
         more = ", …" if len(paths) > 3 else ""
         lines.append(f"Skipped {len(paths):,} {reason}: {', '.join(paths[:3])}{more}")
+    if folder := info["unused_catalogue"]:
+        lines.append(
+            f"The folder {folder!r} in the data seems to hold drawings of the classes. To learn from them "
+            "too, give its path as data.drawings (for a command, --drawings)."
+        )
     return "\n".join(lines)
 
 
@@ -74,7 +98,7 @@ def _store(
     if not for_training:
         samples = [sample for sample in samples if sample.split == "test"] or samples
     photos = [list(signs) for _, signs in itertools.groupby(samples, lambda sample: sample.path)]
-    size = _auto_size(photos, files) if params.size == "auto" else params.size
+    size = _auto_size(photos, files, len(classes.names)) if params.size == "auto" else params.size
     counts, broken = Counter[str](), list[str]()
 
     def manifest(images: ArrayWriter, thumbnails: ArrayWriter) -> Iterator[dict[str, Any]]:
@@ -99,6 +123,8 @@ def _store(
                 }
 
     with ArrayWriter(out / "images.npy") as images, ArrayWriter(out / "thumbnails.npy") as thumbnails:
+        for array, side in [(images, size), (thumbnails, THUMBNAIL_SIZE)]:  # there may be no photos
+            array.append(np.empty((0, side, side, 3), np.uint8))
         write_csv(out / "manifest.csv", manifest(images, thumbnails))
     if broken and not (params.skip_unreadable and counts):
         raise UserError(
@@ -107,6 +133,9 @@ def _store(
             + "\nMend or remove them, or set data.skip_unreadable=true (for a command, --skip-unreadable)."
         )
     reading.skipped["unreadable files"] = sorted(broken)
+    photographed = set(
+        map(classes.find, {s.label for s in samples if s.split in ("", "train") or not for_training})
+    )
     info = {
         "layout": reading.layout,
         "size": size,
@@ -115,6 +144,11 @@ def _store(
         "class_ids": classes.ids,
         "mirror": mirror,
         "counts": counts,
+        "drawn": [classes.find(label) for label in reading.drawn],
+        "only_drawn": [name for at, name in enumerate(classes.names) if at not in photographed],
+        "unused_catalogue": unused_catalogue(reading, classes)
+        if for_training and not reading.drawn
+        else None,
         "skipped": {reason: paths for reason, paths in reading.skipped.items() if paths},
     }
     write_json(out / "info.json", info)
@@ -139,8 +173,10 @@ def _in_known_classes(reading: Reading, classes: Classes) -> list[Sample]:
     return sorted(known, key=order)
 
 
-def _auto_size(photos: list[list[Sample]], files: Files | None) -> int:
+def _auto_size(photos: list[list[Sample]], files: Files | None, classes: int) -> int:
     """The median side of the training images, up to a multiple of 8."""
+    if not photos:
+        return _SIZES_WITHOUT_PHOTOS[classes > MANY_CLASSES]
     training = np.flatnonzero([signs[0].split in ("", "train") for signs in photos])
     measured: list[Photo] = [photos[index] for index in spread(training, _MEASURED_PHOTOS)]
     sides = [

@@ -81,6 +81,8 @@ def check(against: str) -> Review:
         if name not in names
     ]
     notes = [f"Judged on {len(pairs):,} {settings.split} images that neither side trained on."]
+    if not list(read_csv(SPLIT_RECORD)):
+        notes[0] += " They are rendered signs, not photos."
     if len(pairs) < max(len(old), len(new)):
         notes[0] += f" That split has {len(new):,} images here, and {len(old):,} at {against}."
     notes += [f"The class {was!r} is now called {name!r}." for was, name in changes.renamed.items()]

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import ParamsFile
-from roadsigns.ingest.source import BUILT_IN, dvc_file
+from roadsigns.ingest.source import dvc_file, sources
 from roadsigns.project.commands import dvc, git
 from roadsigns.project.experiments import Experiment, experiment_refs
 
@@ -77,15 +77,14 @@ def _snapshot() -> Snapshot:
 
 def _data_options() -> list[str]:
     """Data at a relative path that neither git nor DVC carries to a worker is read where it is here."""
-    name = ParamsFile().get("data.source", str)
-    source = Path(name)
-    if name in BUILT_IN or source.is_absolute():
-        return []
-    if dvc_file(source) or (
-        ".." not in source.parts and git("--literal-pathspecs", "ls-files", "--", source)
-    ):
-        return []
-    return ["-S", f"data.source={json.dumps(source.resolve().as_posix(), ensure_ascii=False)}"]
+    options = []
+    for key, name in sources(ParamsFile()).items():
+        path = Path(name)
+        if path.is_absolute() or dvc_file(path):
+            continue
+        if ".." in path.parts or not git("--literal-pathspecs", "ls-files", "--", path):
+            options += ["-S", f"{key}={json.dumps(path.resolve().as_posix(), ensure_ascii=False)}"]
+    return options
 
 
 def _run_on_worker(snapshot: Snapshot, experiment: Experiment) -> bytes:

@@ -12,12 +12,12 @@ from roadsigns.project import layout
 from roadsigns.project.commands import dvc, git
 
 
-def init(folder: Path, data: Path | None) -> None:
+def init(folder: Path, data: Path | None, drawings: Path | None = None) -> None:
     """Write what `folder` lacks. A file that exists is never changed."""
     require_training_extra()
-    files = _project_files(data)
-    if data:
-        _require_apart(folder, data)
+    files = _project_files(data, drawings)
+    for path in filter(None, (data, drawings)):
+        _require_apart(folder, path)
     if layout.pipeline_version(folder):
         layout.require_current_pipeline(folder)
     else:
@@ -101,12 +101,13 @@ def _commit(folder: Path) -> bool:
     return True
 
 
-def _project_files(data: Path | None) -> dict[str, str]:
+def _project_files(data: Path | None, drawings: Path | None) -> dict[str, str]:
     files = layout.template_files(*layout.PIPELINE_FILES, *layout.OTHER_FILES)
     files["requirements.txt"] = f"{requirement()}\n"
-    if data:
-        source = f"source: {json.dumps(data.resolve().as_posix(), ensure_ascii=False)} "
-        files["params.yaml"] = re.sub(r"source: demo +", lambda _: source, files["params.yaml"], count=1)
+    for key, path in {"source": data, "drawings": drawings}.items() if data or drawings else ():
+        value = json.dumps(path and path.resolve().as_posix(), ensure_ascii=False)
+        before, after = re.split(rf"(?<=  {key}: )\w+ +", files["params.yaml"], maxsplit=1)
+        files["params.yaml"] = f"{before}{value}  {after}"
     return files
 
 

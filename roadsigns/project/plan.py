@@ -23,7 +23,9 @@ from roadsigns.project.layout import output_paths, require_current_pipeline
 STAGE_PARAMS = {
     "ingest": ["data"],
     "split": ["data.seed", "split"],
+    "render": ["seed", "data.seed", "render"],
     "rank": ["models", "colors"],
+    "refit": ["refit"],
     "export": ["export"],
     "evaluate": ["seed", "augment", "extract.hog", "check.split"],
     "robustness": [],
@@ -47,9 +49,9 @@ def make_plan(params: ParamsFile) -> dict[Path, dict[str, Any]]:
         entries = {path.as_posix(): entry for path, entry in _entries(params).items()}
         write_memo("plan", memo := {"key": _key(params, entries), "entries": entries})
     plan = {Path(path): entry for path, entry in memo["entries"].items()}
-    data = params.get("data.source", str)
-    _require_apart_from_outputs(data)
-    plan[plan_file("ingest")]["data"] = source.source_digest(data)
+    for key, data in source.sources(params).items():
+        _require_apart_from_outputs(key, data)
+    plan[plan_file("ingest")]["data"] = source.data_digests(params)
     return plan
 
 
@@ -88,14 +90,12 @@ def _key(params: ParamsFile, entries: dict[str, Any]) -> str:
     return digest(names.encode(), *map(Path.read_bytes, code))
 
 
-def _require_apart_from_outputs(data: str) -> None:
-    if data in source.BUILT_IN:
-        return
-    path = source.locate(data).resolve()
+def _require_apart_from_outputs(key: str, data: str) -> None:
+    path = source.locate(data, key).resolve()
     shared = [
         out
         for out in map(Path.resolve, output_paths())
         if out.is_relative_to(path) or path.is_relative_to(out)
     ]
     if shared:
-        raise UserError(f"data.source is {data!r}, but the pipeline overwrites {shared[0]}. Move the signs.")
+        raise UserError(f"{key} is {data!r}, but the pipeline overwrites {shared[0]}. Move the signs.")

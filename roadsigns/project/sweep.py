@@ -16,7 +16,7 @@ from roadsigns.core.paths import LEADERBOARD, PACKAGE
 from roadsigns.core.progress import say
 from roadsigns.core.store import parse_csv
 from roadsigns.evaluate.ranking import CRITERIA, ranked, tie_breaks
-from roadsigns.ingest.source import listing_digest
+from roadsigns.ingest.source import SOURCE_KEYS, listing_digest, sources
 from roadsigns.project.cluster import run_on_cluster
 from roadsigns.project.commands import committed, git
 from roadsigns.project.experiments import Experiment, experiment_refs, remove_abandoned_copies
@@ -46,10 +46,8 @@ def plan(axes: list[str], seeds: int) -> list[Experiment]:
     if seeds * math.prod(map(len, choices)) > MAX_RUNS:
         raise UserError(f"That is more than {MAX_RUNS:,} runs. Sweep fewer values or seeds.")
     first_seed = params.get("seed", int)
-    sources = [
-        item.partition("=")[2] for items in choices for item in items if item.startswith("data.source=")
-    ]
-    state = _state(sources or [params.get("data.source", str)])
+    swept = [item.partition("=") for items in choices for item in items]
+    state = _state([*sources(params).values(), *(value for key, _, value in swept if key in SOURCE_KEYS)])
     return [
         Experiment(f"sweep-{_digest(state, *sorted(setting))[:8]}-seed{seed}", setting, seed)
         # Seeds outermost, so that a sweep cut short has tried every setting.
@@ -78,11 +76,11 @@ def _choices(axis: str, params: ParamsFile) -> list[str]:
     return [f"{key}={item}" for item in dict.fromkeys(filter(None, map(str.strip, items)))]
 
 
-def _state(sources: list[str]) -> str:
+def _state(paths: list[str]) -> str:
     """Changes with the code, params and data, so that a finished run is skipped only if it still holds."""
     code = git("diff", "HEAD", "--", ".", ":!dvc.lock", ":!metrics", ":!*.gitignore")
     library = (path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
-    data = (listing_digest(Path(source.strip("\"'"))) for source in sources)
+    data = (listing_digest(Path(path.strip("\"'"))) for path in paths)
     return _digest(git("rev-parse", "HEAD"), code, digest(*library), *data)
 
 

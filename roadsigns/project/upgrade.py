@@ -11,12 +11,13 @@ from ruamel.yaml import YAML
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.paths import PACKAGE, TEMPLATE
+from roadsigns.core.paths import BEST, PACKAGE, REFIT, RENDER, TEMPLATE
 from roadsigns.core.progress import say
 from roadsigns.project import layout
 from roadsigns.project.init import requirement, write_files
 
 _REPLACED = (*layout.PIPELINE_FILES, ".github/workflows/review.yml")
+_NEW_SECTIONS = ("render", "refit")
 # Only in pipeline 1: its copy of the library, the stand-ins for two sources, and three stages' outputs.
 _RETIRED = (
     "roadsigns",
@@ -41,6 +42,7 @@ def upgrade(folder: Path) -> None:
         return
     if (folder / "roadsigns").resolve() == PACKAGE or (folder / "roadsigns/ready").exists():
         raise UserError(f"{folder} is a clone of roadsigns itself. Upgrade it with `git pull`.")
+    _require_room_for_outputs(folder)
     params, added = _with_new_params(folder / "params.yaml")
     edited = {"params.yaml": params} | _other_edits(folder) if own < current else {}
     replaced = _REPLACED if own < current else ()
@@ -53,6 +55,15 @@ def upgrade(folder: Path) -> None:
         f"All that was replaced is in {backup}, with any edits of yours to dvc.yaml, stages/ or the workflow."
     )
     say("Next: run `dvc repro`, and commit.")
+
+
+def _require_room_for_outputs(folder: Path) -> None:
+    stages = (folder / "dvc.yaml").read_text(encoding="utf-8")
+    for path in (RENDER, BEST, REFIT):
+        if (folder / path).exists() and path.as_posix() not in stages:
+            raise UserError(
+                f"The new pipeline writes to {folder / path}. Move that away. Nothing was changed."
+            )
 
 
 def _move_aside(folder: Path, names: list[str]) -> Path:
@@ -75,7 +86,10 @@ def _with_new_params(path: Path) -> tuple[str, list[str]]:
     yaml.preserve_quotes = True
     values: Any = yaml.load(path.read_bytes())
     for name, section in defaults.items():
-        if isinstance(section, dict) and name in values and name != "extract":
+        if name in _NEW_SECTIONS and name not in values:
+            added.append(name)
+            values[name] = section
+        elif isinstance(section, dict) and name in values and name != "extract":
             added += [f"{name}.{key}" for key in section if key not in values[name]]
             values[name].update({key: value for key, value in section.items() if key not in values[name]})
     text = io.StringIO()

@@ -11,14 +11,17 @@ from roadsigns.evaluate import params as check
 from roadsigns.export import params as export
 from roadsigns.features import reduce
 from roadsigns.ingest import params as data
+from roadsigns.render import params as render
 from roadsigns.split import sides
 
 _SECTIONS = {
     "seed": Seed,
     "data": data.Params,
     "split": sides.Params,
+    "render": render.Params,
     "augment": augment.Params,
     "reduce": reduce.Params,
+    "refit": bool,
     "export": export.Params,
     "check": check.Params,
 }

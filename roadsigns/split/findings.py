@@ -38,6 +38,8 @@ class Findings:
     """Images that repeat one in a later part. For a class that has no others, the later ones instead."""
     leaked: np.ndarray
     """Test images that repeat one in an earlier part."""
+    drawn: tuple[int, ...] = ()
+    """The classes that have a drawing, and so need no photo to train on."""
 
     def duplicates(self) -> list[np.ndarray]:
         return _repeated(self.copies)
@@ -88,8 +90,9 @@ def examine(ingested: Path) -> Findings:
         if len(unknown):
             unknown = unknown[np.argsort(ids[unknown], kind="stable")]
             guessed.append(links_within(find_tracks(thumbnails, unknown, labels[unknown]), unknown))
+    info = read_json(ingested / "info.json")
     return Findings(
-        read_json(ingested / "info.json")["classes"],
+        info["classes"],
         paths,
         ids,
         labels,
@@ -100,6 +103,7 @@ def examine(ingested: Path) -> Findings:
         unmirrored_copies,
         left_out,
         repeating(parts == TEST, parts < TEST),
+        tuple(info["drawn"]),
     )
 
 

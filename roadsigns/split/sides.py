@@ -41,9 +41,12 @@ def split(found: Findings, params: Params, seed: int, earlier: np.ndarray | None
     lots = np.array([hashlib.sha256(f"{seed} {id}".encode()).hexdigest()[:16] for id in found.ids])
     lots = np.unique(lots, return_inverse=True)[1]
     for part in made:
-        sizes = np.bincount(found.labels[pool & ((parts != TEST) | (part == TEST))])
+        sizes = np.bincount(
+            found.labels[pool & ((parts != TEST) | (part == TEST))], minlength=len(found.classes)
+        )
         wanted = _wanted(sizes, part, params)
         keep = np.maximum(_FEWEST_TRAINING, _LEAST_TRAINING_SHARE * sizes)
+        keep[list(found.drawn)] = np.floor(_LEAST_TRAINING_SHARE * sizes[list(found.drawn)]).clip(1)
         # Settled images move only if the part would be empty, and rare classes only after that.
         for movable, least in [(settled == NEW, keep), (pool, keep)]:
             _hold_out(found, parts, part, movable, wanted, least, lots)
@@ -60,6 +63,7 @@ def split(found: Findings, params: Params, seed: int, earlier: np.ndarray | None
 
 def _require_every_class(found: Findings, parts: np.ndarray) -> None:
     sizes = np.bincount(found.labels[parts == TRAIN], minlength=len(found.classes))
+    sizes[list(found.drawn)] += 1
     if not sizes.all():
         raise UserError(
             f"Class {found.classes[sizes.argmin()]!r} has no readable training image. "
@@ -141,14 +145,14 @@ def _hold_out(
 
 def _hold_out_one(found: Findings, parts: np.ndarray, part: int, lots: np.ndarray) -> None:
     """Where every class is rare, the least that lets the pipeline run."""
-    training = np.bincount(found.labels[parts == TRAIN])
+    training = np.bincount([*found.labels[parts == TRAIN], *found.drawn])
 
     def left_without(group: np.ndarray) -> int:
         labels, counts = np.unique(found.labels[group], return_counts=True)
         return int((training[labels] - counts).min())
 
-    group = max(_training_groups(found, parts == TRAIN, lots), key=left_without)
-    if not left_without(group):
+    group = max(_training_groups(found, parts == TRAIN, lots), key=left_without, default=None)
+    if group is None or not left_without(group):
         raise UserError(
             f"No class has enough distinct signs to hold some out as `{PARTS[part]}`: copies and "
             "frames of one sign stay together. Add photos of other signs, or give the splits yourself."

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from roadsigns.core.dataset import PARTS
+from roadsigns.core.dataset import PARTS, ROW
 from roadsigns.core.errors import UserError
 from roadsigns.core.paths import SPLIT_RECORD
 from roadsigns.core.progress import say
 from roadsigns.core.records import Record, earlier_positions
-from roadsigns.core.store import read_csv, write_array, write_csv, write_json
+from roadsigns.core.store import read_csv, read_json, write_array, write_csv, write_json
 from roadsigns.split.findings import examine
 from roadsigns.split.sides import NEW, Params, describe, split
 
@@ -24,6 +24,12 @@ def split_images(
 
     An image keeps the part that the first of the `earlier` records gives it under the same settings.
     """
+    if not read_json(ingested / "info.json")["counts"]:
+        write_array(out / "rows.npy", np.empty(0, ROW))
+        write_csv(out / "parts.csv", [])
+        write_json(out / "findings.json", None)
+        say("Without photos, validation and test images are rendered too.")
+        return []
     found = examine(ingested)
     settings = f"s{zlib.crc32(json.dumps([seed, params.model_dump()]).encode()):08x}"
     images = [

@@ -7,16 +7,17 @@ from pathlib import Path
 
 from roadsigns.core.errors import UserError, require_training_extra
 from roadsigns.core.params import ParamsFile, Seed
-from roadsigns.core.paths import INGEST, MODELS, SPLIT
+from roadsigns.core.paths import BEST, INGEST, REFIT, SPLIT
 from roadsigns.core.progress import say
 from roadsigns.predict.classifier import Classifier
 from roadsigns.standalone.settings import default_params, require_outside
 
 
 def train(
-    data: str | os.PathLike[str],
+    data: str | os.PathLike[str] | None = None,
     output: str | os.PathLike[str] | None = None,
     *,
+    drawings: str | os.PathLike[str] | None = None,
     profile: str = "default",
     seed: int = 0,
     layout: str = "auto",
@@ -24,7 +25,7 @@ def train(
     mirror: Sequence[Sequence[str]] = (),
     skip_unreadable: bool = False,
 ) -> Classifier:
-    """Train `signnet` on `data`, as a project with the default params would, and write it to `output`."""
+    """Train `signnet` on `data`, `drawings` or both, as a project would, and write it to `output`."""
     require_training_extra()
     reading = {
         "layout": layout,
@@ -35,7 +36,7 @@ def train(
     options = {"seed": seed, "signnet.profile": profile} | {
         f"data.{key}": value for key, value in reading.items()
     }
-    params = default_params(data, options)
+    params = default_params(data, options, drawings)
     if output is None:
         return Classifier(_run_stages(params))
     target = Path(output)
@@ -70,8 +71,11 @@ def _run_stages(params: ParamsFile) -> bytes:
     from roadsigns.ingest import params as data_section
     from roadsigns.ingest.store import describe, ingest
     from roadsigns.models import signnet
+    from roadsigns.render import params as render_section
+    from roadsigns.render.store import render
     from roadsigns.split import sides
     from roadsigns.split.store import split_images
+    from roadsigns.training.refit import refit
     from roadsigns.training.run import train_model
 
     params.get("signnet", signnet.Params), params.get("seed", Seed)  # before any work
@@ -81,8 +85,11 @@ def _run_stages(params: ParamsFile) -> bytes:
         split_images(
             root / INGEST, params.get("split", sides.Params), params.get("data.seed", Seed), root / SPLIT
         )
+        seeds = params.get("seed", Seed), params.get("data.seed", Seed)
+        say(render(root, params.get("render", render_section.Params), *seeds))
         data = Dataset.load(root)
-        train_model(signnet, "rgb", data, params, root / MODELS)
-        content, card = export(root / MODELS, data, params.get("export", export_section.Params))
-    say(summary(card))
-    return content
+        train_model(signnet, "rgb", data, params, root / BEST)
+        refit(root / BEST, data, params, root / REFIT)
+        exported = export(root / BEST, root / REFIT, data, params.get("export", export_section.Params))
+    say(summary(exported.card))
+    return exported.model

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from roadsigns.augment.copies import JITTERED_COPIES_KEYS, jittered_copies
+from roadsigns.core.dataset import TEST
 from roadsigns.core.device import DEVICE, on_device
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import Needs
@@ -79,21 +80,24 @@ class View:
 
 
 class Features:
-    """A model's features. The rows are the data's images, their copies, and then the spoiled ones."""
+    """A model's features. The rows are the images in use, their copies, and then the spoiled ones."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self.types = {name: load_plugin("features", name) for name in job.extract}
         data, spoiled = job.data, job.scored["val_spoiled"]
         copies = jittered_copies(data, job.augment, job.seed)
-        self.labels = np.concatenate([data.labels, copies.labels])
-        self.train = np.concatenate([data.train, np.arange(len(data.labels), len(self.labels))])
-        self._scored_rows = {part: scored.rows for part, scored in job.scored.items()}
+        used = np.flatnonzero(data.rows["part"] <= TEST)
+        self.labels = np.concatenate([data.labels[used], copies.labels])
+        self.train = np.concatenate(
+            [np.searchsorted(used, data.train), np.arange(len(used), len(self.labels))]
+        )
+        self._scored_rows = {part: np.searchsorted(used, scored.rows) for part, scored in job.scored.items()}
         self._scored_rows["val_spoiled"] = len(self.labels) + spoiled.rows
 
-        parts = chunks(len(data.images), data.images[0].nbytes)
+        parts = chunks(len(used), data.images[0].nbytes)
         batches = itertools.chain(
-            (data.images[at] for at in parts), copies.batches(data.size), [spoiled.images]
+            (data.images[used[at]] for at in parts), copies.batches(data.size), [spoiled.images[:]]
         )
         count = len(parts) + len(chunks(len(copies.rows), data.images[0].nbytes)) + 1
         self.values = self._extracted(track(batches, f"{job.name}: features, batch", count))
@@ -181,7 +185,7 @@ class Features:
             logits = network(inputs.index_select(0, rows))
             return functional.cross_entropy(logits, labels.index_select(0, rows))
 
-        checked = spread(job.data.val, MAX_CHECK_IMAGES)
+        checked = spread(self._scored_rows["val"], MAX_CHECK_IMAGES)
         validation = [self.inputs(view, checked)], on_device(self.labels[checked])
         task = Task(f"{job.name} {view.name}", loss, *validation, job.seed, mixed_precision=False)
         penalty = params.weight_decay / len(job.data.train) if params.is_tuned else 0

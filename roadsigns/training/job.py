@@ -11,7 +11,7 @@ from torch import Tensor
 from roadsigns.augment.corruptions import spoiled_sample
 from roadsigns.core.dataset import Dataset
 from roadsigns.core.device import on_device
-from roadsigns.core.images import resize_all
+from roadsigns.core.images import Joined, resize_all
 from roadsigns.core.sampling import spread
 from roadsigns.training.checkpoints import Checkpoints
 from roadsigns.training.loop import History, Task
@@ -26,7 +26,7 @@ SPOILED_IMAGES = 840  # 40 under each corruption and strength
 class Scored:
     """Some `rows` of `images`, on which a finished model is scored."""
 
-    images: np.ndarray
+    images: np.ndarray | Joined
     rows: np.ndarray
     labels: np.ndarray
 
@@ -46,6 +46,8 @@ class Job:
     extract: dict[str, dict[str, Any]] = field(default_factory=dict)
     reduce: dict[str, float] = field(default_factory=dict)
     checkpoints: Checkpoints | None = None
+    state: dict[str, Tensor] = field(default_factory=dict)
+    """In a refit, the first training's `Trained.state`."""
 
     @cached_property
     def scored(self) -> dict[str, Scored]:
@@ -82,3 +84,5 @@ class Trained:
     history: History
     variant: str = ""
     features: dict[str, dict[str, Any]] = field(default_factory=dict)
+    state: dict[str, Tensor] = field(default_factory=dict)
+    """For a model that can refit by going on from here, and need not start over."""

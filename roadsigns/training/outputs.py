@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import onnx
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from roadsigns.core.model_file import Metadata, sealed
+from roadsigns.core.progress import say
 from roadsigns.core.scores import score
 from roadsigns.core.store import write_array, write_json
 from roadsigns.evaluate.ranking import ranked
@@ -19,6 +21,7 @@ from roadsigns.training.job import Job, Trained
 from roadsigns.training.network import Network
 
 OPSET = 17
+STATE = "state.safetensors"
 
 
 def save(job: Job, variants: Sequence[Trained], out: Path) -> dict[str, float]:
@@ -26,11 +29,22 @@ def save(job: Job, variants: Sequence[Trained], out: Path) -> dict[str, float]:
     rows = [_describe(job, variant) for variant in variants]
     best = rows.index(ranked(rows)[0])
     chosen = variants[best]
-    write_json(out / "summary.json", {"chosen": best, "variants": rows, "history": chosen.history})
-    for part in ("val", "test"):
-        write_array(out / f"{part}_logits.npy", chosen.logits[part])
-    (out / "model.onnx").write_bytes(_as_onnx(job, chosen))
-    return {key: rows[best][key] for key in ("val_accuracy", "val_loss", "test_accuracy", "test_macro_f1")}
+    summary = {"name": job.name, "scored_on": job.data.scored_on, "chosen": best, "variants": rows}
+    write_json(out / "summary.json", summary | {"history": chosen.history})
+    save_model(job, chosen, ("val", "test"), out)
+    if chosen.state:
+        safetensors.torch.save_file(
+            {key: value.cpu().contiguous().clone() for key, value in chosen.state.items()}, out / STATE
+        )
+    say(f"{job.name}: validation accuracy {rows[best]['val_accuracy']:.2%} on {job.data.scored_on}")
+    shown = ("val_accuracy", "val_loss", "test_accuracy", "test_macro_f1")
+    return job.data.marked({key: rows[best][key] for key in shown})
+
+
+def save_model(job: Job, trained: Trained, parts: Sequence[str], out: Path) -> None:
+    for part in parts:
+        write_array(out / f"{part}_logits.npy", trained.logits[part])
+    (out / "model.onnx").write_bytes(_as_onnx(job, trained))
 
 
 def _describe(job: Job, trained: Trained) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from roadsigns.core.device import DEVICE, mixed_precision
 from roadsigns.core.planes import warp
 from roadsigns.models.signnet.layers import LogContrast, convolution, dense, stem, zeroed_linear
 
+_SEEN_SIZE = 24
 # A photo that is framed this well is left alone, as small corrections only add noise.
 _CLOSE_ENOUGH = 0.15
 _FADE_IN = 0.1  # past that, the correction grows to its full size over this distance
@@ -32,13 +33,13 @@ _BLACK_LEVEL = 4
 
 
 class Locator(nn.Module):
-    """From 48 px photos to frames (N, 4): the log of half the width and height, and the centre."""
+    """From photos of `size` to frames (N, 4): the log of half the width and height, and the centre."""
 
-    def __init__(self, color: str) -> None:
+    def __init__(self, color: str, size: int) -> None:
         super().__init__()
         contrast = LogContrast(color)
         self.layers = nn.Sequential(
-            nn.AvgPool2d(2),
+            nn.AvgPool2d(size // _SEEN_SIZE),
             contrast,
             stem(contrast.channels, 16),
             convolution(16, 32, padding=1, pool=True),

@@ -1,5 +1,7 @@
 """A locator frames the sign, a spatial transformer straightens it, and five convolutions read it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -10,7 +12,7 @@ from roadsigns.models.signnet import layers
 from roadsigns.models.signnet.locator import Locator, as_transforms
 from roadsigns.training.network import Flatten, Network
 
-INPUT_SIZE, READ_SIZE = 48, 32
+SMALL_SIZE, LARGE_SIZE = 32, 48  # at which a sign can be read
 FRAME_ZOOM = 0.9  # of the locator's frame, which has a margin
 RESTING_ZOOM = 0.85  # the transformer's, before it learns
 TRANSFORMER_GAIN = 0.1  # it learns more steadily when its outputs are scaled down
@@ -20,13 +22,19 @@ TRANSFORMER_JITTER = ((0.105, 0.049, 0.07), (0.049, 0.105, 0.07))
 TEST_TIME_CROPS = ((1, 0, 0), (0.9, 0.04, 0.04), (1.1, -0.04, 0.04), (0.9, -0.04, -0.04), (1.1, 0.04, -0.04))
 
 
+def input_size(read_size: int) -> int:
+    """With room for a loosely framed sign to be read in full detail."""
+    return read_size * 3 // 2
+
+
 class Reader(nn.Module):
     """From a framed sign to its embedding."""
 
     at_rest: Tensor
 
-    def __init__(self, color: str, width: int) -> None:
+    def __init__(self, color: str, width: int, size: int) -> None:
         super().__init__()
+        self.size = size
         self.contrast = layers.LogContrast(color)
         channels = self.contrast.channels
         self.register_buffer("at_rest", RESTING_ZOOM * torch.eye(2, 3))
@@ -38,11 +46,12 @@ class Reader(nn.Module):
             layers.dense(32 * 4 * 4, 64),
             layers.zeroed_linear(64, 6),
         )
+        halving = nn.MaxPool2d(2) if size == LARGE_SIZE else nn.Identity()  # so that both sizes end at 2x2
         self.layers = nn.Sequential(
             layers.stem(channels, width),
             layers.convolution(width, 2 * width),
             layers.convolution(2 * width, 2 * width, pool=True),
-            layers.convolution(2 * width, 4 * width),
+            layers.convolution(2 * width, 4 * width).append(halving),
             layers.convolution(4 * width, 4 * width),
             nn.AvgPool2d(2),
             Flatten(),
@@ -54,14 +63,15 @@ class Reader(nn.Module):
         transforms = self.at_rest + TRANSFORMER_GAIN * self.transformer(values).float().view(-1, 2, 3)
         if self.training:
             transforms = transforms + self.jitter * uniform(len(transforms), 2, 3)
-        return self.layers(warp(values, transforms, READ_SIZE))
+        return self.layers(warp(values, transforms, self.size))
 
 
 class Body(nn.Module):
     crops: Tensor
 
-    def __init__(self, locator: Locator, readers: list[nn.Module], crops: int = 1) -> None:
+    def __init__(self, locator: Locator, readers: list[Reader], crops: int = 1) -> None:
         super().__init__()
+        self.size = readers[0].size
         self.locator = locator
         self.readers = nn.ModuleList(readers)
         maps = [[[FRAME_ZOOM * z, 0, x], [0, FRAME_ZOOM * z, y], [0, 0, 1]] for z, x, y in TEST_TIME_CROPS]
@@ -71,15 +81,16 @@ class Body(nn.Module):
         photos = as_planes(images)
         frames = as_transforms(self.locator(photos))
         with mixed_precision(False):
-            framed = [warp(photos, frames @ crop, READ_SIZE) for crop in self.crops]
+            framed = [warp(photos, frames @ crop, self.size) for crop in self.crops]
         return torch.cat([torch.stack([read(one) for one in framed]).mean(0) for read in self.readers], 1)
 
 
 @torch.no_grad()
-def ensemble(locator: Locator, members: list[Network], crops: int) -> Network:
+def ensemble(members: list[Network], crops: int) -> Network:
     """The mean of the members' logits is one linear layer over their joined embeddings."""
     weight = torch.cat([member.head.weight for member in members], 1) / len(members)
     head = nn.Linear(weight.shape[1], len(weight), device=DEVICE)
     head.weight.copy_(weight)
     head.bias.copy_(torch.stack([member.head.bias for member in members]).mean(0))
-    return Network(Body(locator, [member.body.get_submodule("readers.0") for member in members], crops), head)
+    bodies: list[Any] = [member.body for member in members]
+    return Network(Body(bodies[0].locator, [body.readers[0] for body in bodies], crops), head)

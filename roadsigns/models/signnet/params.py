@@ -1,16 +1,24 @@
-"""The `signnet` section of `params.yaml`, and its profiles."""
+"""The `signnet` section of `params.yaml`, its profiles, and how they follow the data."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from roadsigns.core.dataset import MANY_CLASSES, TRAIN, Dataset
 from roadsigns.core.params import ModelSection, Needs
-from roadsigns.models.signnet.network import TEST_TIME_CROPS
+from roadsigns.models.signnet.network import LARGE_SIZE, SMALL_SIZE, TEST_TIME_CROPS
+from roadsigns.models.signnet.pretrained import WIDTH
 
 REFERENCE_IMAGES = 35_000
 _STEPS_POWER = 0.6  # small sets need more passes over each image than large ones, but fewer steps in all
-_FEWEST_STEPS = 200
+_FEWEST_STEPS = 100
+_RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
+_MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as well
+_RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
+_REFIT_STEPS, _REFIT_RATE = 0.12, 0.2  # as shares of the first training's
+_FEWEST_REFIT_STEPS = 40
 
 
 @dataclass(frozen=True)
@@ -19,13 +27,20 @@ class Profile:
     """Per member, for `REFERENCE_IMAGES` training images."""
     lr: float = 3e-3
     batch_size: int = 192
-    width: int = 32
+    width: int = WIDTH
+    size: int = SMALL_SIZE
+    """At which the sign is read."""
+    pretrained: bool = False
     members: int = 1
     looks: int = 1
     """How many of `TEST_TIME_CROPS` are averaged."""
 
+    def for_refit(self) -> "Profile":
+        steps = max(round(self.steps * _REFIT_STEPS), min(self.steps, _FEWEST_REFIT_STEPS))
+        return replace(self, steps=steps, lr=self.lr * _REFIT_RATE)
 
-PROFILES = {"quick": Profile(540), "default": Profile(2650), "best": Profile(2650, members=5, looks=5)}
+
+PROFILES = {"quick": Profile(540), "default": Profile(2500), "best": Profile(2500, members=5, looks=5)}
 
 
 class Params(ModelSection):
@@ -34,15 +49,36 @@ class Params(ModelSection):
     lr: PositiveFloat | None
     batch_size: PositiveInt | None
     width: PositiveInt | None
+    size: Literal[32, 48] | None = None
+    pretrained: bool | None = None
     members: PositiveInt | None
     looks: Annotated[int, Field(ge=1, le=len(TEST_TIME_CROPS))] | None
+
+    @model_validator(mode="after")
+    def _pretrained_fits(self) -> Self:
+        if self.pretrained and self.width not in (None, WIDTH):
+            raise ValueError(f"`pretrained` needs a `width` of {WIDTH}")
+        return self
 
     def needs(self) -> Needs:
         return Needs(augment=("flip",))
 
-    def settings(self, images: int) -> Profile:
-        """The profile, fitted to this many training images, under the settings that were given."""
-        profile = PROFILES[self.profile]
-        steps = max(round(profile.steps * (images / REFERENCE_IMAGES) ** _STEPS_POWER), _FEWEST_STEPS)
+    def settings(self, data: Dataset) -> Profile:
+        """The profile, fitted to the data, under the settings that were given."""
         given = {field.name: getattr(self, field.name) for field in fields(Profile)}
-        return replace(profile, **{"steps": steps} | {k: v for k, v in given.items() if v is not None})
+        given = {key: value for key, value in given.items() if value is not None}
+        profile = PROFILES[self.profile]
+        photos = int(np.sum(data.rows["part"][: data.photos] == TRAIN))  # the same in a refit
+        images = max(photos, min(_RENDERED_WORTH * len(data.rendered), REFERENCE_IMAGES))
+        crowding = max(len(data.classes) / MANY_CLASSES, 1)
+        steps = profile.steps * (crowding * images / REFERENCE_IMAGES) ** _STEPS_POWER
+        is_small = images <= _MOST_IMAGES_PRETRAINED and given.get("width", profile.width) == WIDTH
+        pretrained = given.get("pretrained", is_small)
+        fitted = replace(
+            profile,
+            steps=max(round(steps), _FEWEST_STEPS),
+            lr=profile.lr * min(images / _MOST_IMAGES_PRETRAINED if pretrained else 1, 1) ** _RATE_POWER,
+            size=LARGE_SIZE if crowding > 1 and data.size > LARGE_SIZE else SMALL_SIZE,
+            pretrained=pretrained,
+        )
+        return replace(fitted, **given)
