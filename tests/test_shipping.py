@@ -47,7 +47,7 @@ def test_any_model_exports_and_predicts_from_files_as_it_did_in_training(full, n
     from roadsigns.core.params import ParamsFile
 
     data, folder = Dataset.load(full.folder), full / f"data/models/{name}-rgb"
-    (tmp_path / "model.onnx").write_bytes(export(folder, data, Params(accept_share=0.98))[0])
+    (tmp_path / "model.onnx").write_bytes(export(folder, folder, data, Params(accept_share=0.98)).model)
     source = ParamsFile(full / "params.yaml").get("data.source", str)
     paths = [
         f"{source}/{[row['path'] for row in read_csv(full.folder / 'data/ingest/manifest.csv')][row]}"
@@ -78,7 +78,7 @@ def test_export_stops_when_the_file_disagrees_with_training(full, tmp_path):
     folder = shutil.copytree(full / "data/models/logreg-rgb", tmp_path / "logreg-rgb")
     np.save(folder / "val_logits.npy", np.load(folder / "val_logits.npy")[::-1])
     with pytest.raises(UserError, match="differs from the trained model"):
-        export(folder, Dataset.load(full.folder), Params(accept_share=0.98))
+        export(folder, folder, Dataset.load(full.folder), Params(accept_share=0.98))
 
 
 def test_temperature_and_calibration_error():

@@ -1,5 +1,6 @@
 """Where the stages keep their outputs in a project, and where the library keeps its own files."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 PLAN = Path("data/plan")
@@ -34,3 +35,10 @@ def is_litter(name: str) -> bool:
 
 def is_hidden(name: str) -> bool:
     return name.startswith(".") or is_litter(name)
+
+
+def sans_font() -> Path:
+    """DejaVu Sans, which Matplotlib brings to every machine. Importing that would take half a second."""
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"

@@ -12,7 +12,7 @@ from roadsigns.core.store import ArrayWriter
 from roadsigns.ingest.classes import Classes
 from roadsigns.ingest.drawing_names import class_labels
 from roadsigns.ingest.drawings import Drawing
-from roadsigns.ingest.labels import lookalikes
+from roadsigns.ingest.labels import label_key, lookalikes
 from roadsigns.ingest.sample import Reading
 
 
@@ -38,6 +38,13 @@ def _labels(reading: Reading, drawings: dict[str, Drawing]) -> list[str]:
             "or to null to learn from the drawings alone."
         )
     reading.distinct |= lookalikes(new)
+    first: dict[bytes, tuple[str, str]] = {}
+    for path, name in zip(drawings, names, strict=True):
+        twin, its_name = first.setdefault(pixels[path].tobytes(), (path, name))
+        if label_key(its_name) != label_key(name):
+            raise UserError(f"The drawings {twin} and {path} are the same, but of two classes. Keep one.")
+        if posixpath.basename(path).casefold().startswith(f"{name}_".casefold()):
+            reading.variants[path] = name
     return [name if at is None else known.labels[at] for name, at in zip(names, positions, strict=True)]
 
 

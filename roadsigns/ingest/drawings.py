@@ -1,8 +1,10 @@
 """A catalogue's drawings, each cut from its ground and stretched to a square, as a photo's sign is."""
 
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,17 +14,17 @@ from PIL import Image, ImageOps
 from roadsigns.core.dataset import DRAWING_SIZE
 from roadsigns.core.errors import UserError
 from roadsigns.core.images import ImageError, decode, open_image, resize
+from roadsigns.core.paths import sans_font
 from roadsigns.core.threads import on_all_cores
+from roadsigns.ingest.cutting_out import is_blank, plate_mask
 from roadsigns.ingest.files import Files, opened
 
 MAX_DRAWINGS = 10_000
 MAX_SVG_BYTES = 32 << 20
 _WORKING_SIZE = 512
-_SAME_COLOUR = 32  # in any channel; JPEG smears a plain ground by less
-_SPECK = 0.002  # as a share of the largest shape's area
-_SOLID = 0.9  # of its convex hull, which a plate fills and a pictogram does not
-_LIGHT = 200
 _OBLONG = 1.3
+_LINKED_IMAGE = re.compile(r"""<(\w+:)?image\b[^<>]*?href\s*=\s*["'](?!data:|#)""")
+_SANS = "DejaVu Sans"  # for text whose font is missing, which would otherwise get serifs
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ class Drawing:
         return [self.pixels, np.asarray(ImageOps.pad(whole, (DRAWING_SIZE, DRAWING_SIZE)))]
 
 
-def read_drawings(source: Path) -> dict[str, Drawing]:
-    """By their paths in the folder or archive `source`."""
-    with opened(source) as files:
+def read_drawings(source: Path) -> tuple[dict[str, Drawing], list[str]]:
+    """The drawings by their paths in the folder or archive `source`, and its other files."""
+    with opened(source, one_class_suffices=True) as files:
         if not 0 < len(files.images) <= MAX_DRAWINGS:
             raise UserError(
                 f"{source} holds {len(files.images):,} drawings. Give a folder with 1 to {MAX_DRAWINGS:,} "
@@ -51,15 +53,11 @@ def read_drawings(source: Path) -> dict[str, Drawing]:
 
         def read(name: str) -> Drawing:
             try:
-                return cut_out(_decoded(files, name))
+                return _cut_out(_decoded(files, name))
             except ImageError as error:
                 raise UserError(f"The drawing {name} in {source}: {error}.") from None
 
-        # Only an archive wraps its files in a folder. A folder's single subfolder is a class.
-        above = f"{files.wrapper}/" if files.wrapper and (source / files.wrapper).is_dir() else ""
-        return dict(
-            zip([above + name for name in files.images], on_all_cores(read, files.images), strict=True)
-        )
+        return dict(zip(files.images, on_all_cores(read, files.images), strict=True)), files.others
 
 
 def _decoded(files: Files, name: str) -> np.ndarray:
@@ -78,52 +76,21 @@ def _decoded(files: Files, name: str) -> np.ndarray:
 def _as_png(files: Files, name: str) -> bytes:
     if files.size(name) > MAX_SVG_BYTES:
         raise ImageError(f"it is over {MAX_SVG_BYTES >> 20} MiB; save it as PNG")
+    text = files.required_text(name)
+    if _LINKED_IMAGE.search(text):
+        raise ImageError("it links to another image; embed that, or save it as PNG")
+    fonts: dict[str, Any] = {"font_files": [str(sans_font())], "font_family": _SANS, "serif_family": _SANS}
     try:
-        text = files.required_text(name)
-        return bytes(resvg_py.svg_to_bytes(text, width=_WORKING_SIZE, height=_WORKING_SIZE, dpi=96))
+        return bytes(resvg_py.svg_to_bytes(text, width=_WORKING_SIZE, height=_WORKING_SIZE, dpi=96, **fonts))
     except ValueError as error:
         raise ImageError(f"not valid SVG ({error}); save it again, or as PNG") from None
 
 
-def cut_out(picture: np.ndarray) -> Drawing:
-    """From RGBA with any margin. Whatever the sign's outline encloses belongs to it."""
-    opaque = picture[..., 3] > 127
-    if not opaque.any() or np.ptp(picture[opaque, :3], axis=0).max() < _SAME_COLOUR:
-        raise ImageError("it is blank, or of one colour; replace or remove it")
-    plate = _without_ground(picture[..., :3]) if opaque.all() else _enclosed(opaque)
+def _cut_out(picture: np.ndarray) -> Drawing:
+    plate = plate_mask(picture)
+    if is_blank(picture[plate > 0, :3]):
+        raise ImageError("it is blank, or of one colour; give a drawing of the whole sign")
     left, top, width, height = cv2.boundingRect(plate)
     sign = np.dstack([picture[..., :3], plate])[top : top + height, left : left + width]
     planes = [resize(plane, DRAWING_SIZE) for plane in Image.fromarray(sign).split()]
     return Drawing(np.asarray(Image.merge("RGBA", planes)), width / height)
-
-
-def _without_ground(colours: np.ndarray) -> np.ndarray:
-    """A mask of the plate. A rectangular sign may fill the picture, and then its face is no ground."""
-    whole = np.full(colours.shape[:2], 255, np.uint8)
-    corners = colours[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
-    ground = np.median(corners, axis=0)
-    figure = np.abs(colours - ground).max(axis=2) > _SAME_COLOUR
-    if np.abs(corners - ground).max() > _SAME_COLOUR or not figure.any():
-        return whole
-    is_gray = np.ptp(ground) < _SAME_COLOUR
-    if is_gray and ground.min() > _LIGHT:
-        return _enclosed(figure)
-    shapes = _shapes(figure)
-    is_plate = len(shapes) == 1 and cv2.contourArea(shapes[0]) > _SOLID * cv2.contourArea(
-        cv2.convexHull(shapes[0])
-    )
-    is_painted = np.mean(np.ptp(colours[figure], axis=1) > 2 * _SAME_COLOUR) > 1 - _SOLID
-    return _enclosed(figure) if is_plate and (is_gray or is_painted) else whole
-
-
-def _enclosed(figure: np.ndarray) -> np.ndarray:
-    """Several shapes are the print on a plate that has the ground's colour."""
-    shapes, mask = _shapes(figure), np.zeros(figure.shape, np.uint8)
-    cv2.fillPoly(mask, shapes if len(shapes) == 1 else [cv2.convexHull(np.vstack(shapes))], 255)
-    return mask
-
-
-def _shapes(figure: np.ndarray) -> list[np.ndarray]:
-    outlines, _ = cv2.findContours(figure.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    least = _SPECK * max(map(cv2.contourArea, outlines))
-    return [outline for outline in outlines if cv2.contourArea(outline) >= least]

@@ -32,10 +32,11 @@ Places = dict[str, str | archives.Member]
 
 
 @contextmanager
-def opened(source: Path, without: Path | None = None) -> Iterator["Files"]:
+def opened(source: Path, without: Path | None = None, one_class_suffices: bool = False) -> Iterator["Files"]:
     """Names are relative, without wrapper folders. An archive counts as a folder of its stem.
 
-    `without` is a folder or file to leave out, should it lie inside.
+    `without` is a folder or file to leave out, should it lie inside. With `one_class_suffices`, the
+    only folder of images is no wrapper.
     """
     with archives.Archives() as opener:
         places: Places = {}
@@ -55,6 +56,10 @@ def opened(source: Path, without: Path | None = None) -> Iterator["Files"]:
                 depth=1,
             )
         wrapper = posixpath.commonpath(set(map(posixpath.dirname, places or [""])))
+        if one_class_suffices and all(
+            posixpath.dirname(name) == wrapper and suffix(name) in SUFFIXES for name in places
+        ):
+            wrapper = posixpath.dirname(wrapper)
         start = len(wrapper) + bool(wrapper)
         yield Files(source, {name[start:]: places[name] for name in sorted(places)}, wrapper)
 

@@ -64,6 +64,8 @@ class Reading:
     """Paths by the reason that they were not used."""
     drawn: list[str] = field(default_factory=list)
     """The label of each drawing."""
+    variants: dict[str, str] = field(default_factory=dict)
+    """The label of each drawing whose name ends in a variant, by its path."""
 
     def skip(self, reason: str, path: str) -> None:
         self.skipped.setdefault(reason, []).append(path)

@@ -41,7 +41,7 @@ def ingest(params: Params, out: Path, for_training: bool = True) -> dict[str, An
     if not (params.source or params.drawings):
         raise UserError("There is nothing to learn from. Set data.source to photos, data.drawings, or both.")
     catalogue = locate(params.drawings, "data.drawings") if params.drawings else None
-    drawings = read_drawings(catalogue) if catalogue else {}
+    drawings, others = read_drawings(catalogue) if catalogue else ({}, [])
     with ExitStack() as stack:
         files, reading = (
             None,
@@ -52,9 +52,10 @@ def ingest(params: Params, out: Path, for_training: bool = True) -> dict[str, An
             if catalogue and path.resolve().is_relative_to(catalogue.resolve()):
                 raise UserError(f"{path} is given as photos and as drawings. Keep them in separate folders.")
             with _without_garbage_collection():
-                files = stack.enter_context(opened(path, without=catalogue))
+                files = stack.enter_context(opened(path, catalogue, one_class_suffices=bool(drawings)))
                 reading = discover(files, params.layout, params.columns.model_dump())
         add_drawings(reading, drawings, out / "drawings.npy")
+        reading.skipped["files among the drawings that are no images"] = others
         return _store(reading, files, params, out, for_training)
 
 
@@ -78,6 +79,9 @@ def describe(info: dict[str, Any]) -> str:
         lines.append(f"Drawings of {len(set(info['drawn']))} classes. Known from drawings alone: {only}.")
     elif info["drawn"]:
         lines.append(f"Classes, by the drawings' names: {', '.join(info['classes'])}.")
+    if info["variants"]:
+        taken = ", ".join(f"{path} of {label}" for path, label in info["variants"].items())
+        lines.append(f"Taken as variants (a folder per class says otherwise): {taken}.")
     for reason, paths in info["skipped"].items():
         more = ", …" if len(paths) > 3 else ""
         lines.append(f"Skipped {len(paths):,} {reason}: {', '.join(paths[:3])}{more}")
@@ -145,6 +149,7 @@ def _store(
         "mirror": mirror,
         "counts": counts,
         "drawn": [classes.find(label) for label in reading.drawn],
+        "variants": reading.variants,
         "only_drawn": [name for at, name in enumerate(classes.names) if at not in photographed],
         "unused_catalogue": unused_catalogue(reading, classes)
         if for_training and not reading.drawn

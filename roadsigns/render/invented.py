@@ -1,14 +1,13 @@
 """Drawings of signs that no catalogue has: the usual plates, with numbers, letters, arrows and symbols."""
 
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from roadsigns.core.dataset import DRAWING_SIZE
+from roadsigns.core.paths import sans_font
 
 RED, BLUE, YELLOW, GREEN = (200, 25, 30), (20, 75, 165), (250, 200, 20), (10, 125, 75)
 WHITE, BLACK, ORANGE, BROWN = (255, 255, 255), (15, 15, 15), (240, 130, 20), (110, 65, 35)
@@ -105,10 +104,10 @@ def _printed(text: str, rng: np.random.Generator) -> np.ndarray:
 @cache
 def _fonts() -> list[ImageFont.FreeTypeFont | ImageFont.ImageFont]:
     """The ones that Matplotlib and Pillow bring, so that every machine draws the same."""
-    spec = find_spec("matplotlib")
-    assert spec and spec.origin
-    dejavu = Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
-    return [ImageFont.truetype(dejavu, 80, layout_engine=ImageFont.Layout.BASIC), ImageFont.load_default(80)]
+    return [
+        ImageFont.truetype(sans_font(), 80, layout_engine=ImageFont.Layout.BASIC),
+        ImageFont.load_default(80),
+    ]
 
 
 def _roads(rng: np.random.Generator) -> np.ndarray:
