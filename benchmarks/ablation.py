@@ -45,7 +45,7 @@ WITHOUT = {
     "bends": patch.object(distortions, "bends", lambda *_: None),
     "Muon (Adam alone)": patch.object(signnet, "normalised_weights", lambda _: []),
     "log contrast": patch.object(layers.LogContrast, "forward", lambda _, planes: planes / 64 - 1.5),
-    "label smoothing": patch.object(signnet, "LABEL_SMOOTHING", 0),
+    "label smoothing": patch.object(batches, "LABEL_SMOOTHING", 0),
     "mirroring": patch.object(batches, "flip_some", lambda _, labels, *__: labels),
     "blur, occlusion and light": patch.multiple(
         distortions, blur=_unchanged, occlude=_unchanged, relight=_unchanged
@@ -67,7 +67,7 @@ def fold(data: Dataset, number: int) -> Dataset:
 def measure(scratch: str, without: str, number: int) -> list[float]:
     torch.set_num_threads(1)
     device.prepare(number)
-    data = fold(Dataset.load(Path(scratch)), number)
+    data = fold(Dataset.of_photos(Path(scratch, "photos")), number)
     rows, rng = spread(data.val, 600), np.random.default_rng(0)
     with WITHOUT[without]:
         [trained] = signnet.train(Job("signnet", data, "rgb", number, {"flip": "label-aware"}), PARAMS)

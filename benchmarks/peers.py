@@ -105,7 +105,7 @@ PEERS = {
 
 def main(scratch: str, *names: str) -> None:
     root = Path(scratch).resolve()
-    data, ours = Dataset.load(root), next(read_csv(root / "training.csv"))
+    data, ours = Dataset.of_photos(root / "photos"), next(read_csv(root / "training.csv"))
     unit = float(ours["seconds"]) / float(ours["units"])
     (root / "peers").mkdir(exist_ok=True)
 

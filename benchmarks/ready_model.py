@@ -1,6 +1,6 @@
-"""Rebuild the GTSRB model that ships in the package: `signnet`, RGB, default params.
+"""Rebuild the GTSRB model that ships in the package: one `signnet`, trained longer, on photos and drawings.
 
-python -m benchmarks.ready_model SOURCE SCRATCH
+python -m benchmarks.ready_model SOURCE DRAWINGS SCRATCH
 """
 
 import shutil
@@ -11,11 +11,19 @@ from benchmarks.common import Project
 from roadsigns.predict.classifier import READY_MODEL
 
 
-def main(source: str, scratch: str) -> None:
-    source = source if source == "gtsrb" else str(Path(source).resolve())
-    project = Project(Path(scratch), data__source=source, models=["signnet"], colors=["rgb"])
+def main(source: str, drawings: str, scratch: str) -> None:
+    project = Project(
+        Path(scratch),
+        data__source=source if source == "gtsrb" else str(Path(source).resolve()),
+        data__drawings=str(Path(drawings).resolve()),
+        models=["signnet"],
+        colors=["rgb"],
+        render__per_class=3000,
+        render__max_images=130_000,
+        signnet__steps=10_000,
+    )
     project.prepare()
-    project.run("train signnet rgb", "rank", "export")
+    project.run("train signnet rgb", "rank", "refit", "export")
     shutil.copy(project.folder / "data/export/model.onnx", READY_MODEL)
     print((project.folder / "data/export/card.json").read_text())
 

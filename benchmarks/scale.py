@@ -34,7 +34,7 @@ def main(scratch: str) -> None:
             colors=["rgb"],
         )
         project.set(signnet__steps=int(0.72 * count) // 192)  # one epoch of the training split
-        stages = ["plan", "ingest", "split", "train signnet rgb"]
+        stages = ["plan", "ingest", "split", "render", "train signnet rgb"]
         steps = {stage: f"stages.{stage}".split() for stage in stages}
         steps |= {command: ["roadsigns", command, str(source)] for command in ("audit", "predict")}
         for name, words in steps.items():

@@ -66,7 +66,7 @@ def main(source: Path, scratch: Path, jobs: list[str], drawings: Path | None) ->
                     "test_accuracy": round(float(right.mean()), 6),
                     "before_refit": ""
                     if name == "drawings"
-                    else round(np.mean(before == photos.labels[photos.test]), 6),
+                    else round(float(np.mean(before == photos.labels[photos.test])), 6),
                     "accepted": round(float(accepted.mean()), 6),
                     "mistakes_accepted": int(np.sum(accepted & ~right)),
                 }
