@@ -30,7 +30,7 @@ from roadsigns.predict.runtime import Model
 SIGN_ODDS = 50
 """That an image shows a sign. A sign that is hard to read must not lose its calibration for looking odd."""
 _SURE = 0.98  # from here on it counts as certain, so that its noise does not drown the classes' evidence
-_FEWEST_IMAGES = 30  # to calibrate on. Below that, spoiled training images help, or luck would decide
+_FEWEST_IMAGES = 30  # for the temperature. Below that, spoiled training images help, or luck would decide
 _LEGIBLE = 0.91  # of rendered signs. The rest are worse than photos, and would drag the threshold down
 _DETECTOR_IMAGES = 1000
 _DETECTOR_RADIUS = 4  # embeddings are scaled to this median length, so that one penalty suits every model
@@ -61,17 +61,20 @@ def calibrated(folder: Path, data: Dataset, params: Params, sign_odds: float) ->
     trained = Model(folder / "model.onnx")
     images, logits = data.images[data.val], read_array(folder / "val_logits.npy")
     _check_agreement(trained.run(images, "logits"), logits, trained.metadata.name)
-    rows = data.val
-    if len(rows) < _FEWEST_IMAGES:
-        spoiled, origins = spoiled_sample(data.images, data.train, 2 * (_FEWEST_IMAGES - len(rows)))
-        images, rows = np.concatenate([images, spoiled]), np.concatenate([rows, origins])
-        logits = trained.run(images, "logits")
-    temperature = fit_temperature(logits, data.labels[rows], data.groups[rows])
+    temperature = _temperature(trained, logits, data)
     model = _with_probabilities((folder / "model.onnx").read_bytes(), data, temperature, sign_odds)
     probabilities = Model(model.SerializeToString()).run(images, "probabilities")
-    kept = np.argsort(-probabilities.max(axis=1))[: None if data.photos else round(_LEGIBLE * len(rows))]
-    threshold = fit_threshold(probabilities[kept], data.groups[rows[kept]], params.accept_share)
+    kept = np.argsort(-probabilities.max(axis=1))[: None if data.photos else round(_LEGIBLE * len(images))]
+    threshold = fit_threshold(probabilities[kept], data.groups[data.val[kept]], params.accept_share)
     return _sealed(model, replace(trained.metadata, threshold=threshold)), temperature
+
+
+def _temperature(trained: Model, val_logits: np.ndarray, data: Dataset) -> float:
+    logits, rows = val_logits, data.val
+    if len(rows) < _FEWEST_IMAGES:
+        spoiled, origins = spoiled_sample(data.images, data.train, 2 * (_FEWEST_IMAGES - len(rows)))
+        logits, rows = np.vstack([logits, trained.run(spoiled, "logits")]), np.concatenate([rows, origins])
+    return fit_temperature(logits, data.labels[rows], data.groups[rows])
 
 
 def _with_probabilities(
