@@ -16,6 +16,8 @@ def main() -> None:
     points = defaultdict(list)
     for table in sorted((ROOT / "benchmarks/results").glob("*.csv"), reverse=True):
         for row in read_csv(table):
+            if row["name"].endswith("drawings"):  # the peers have none
+                continue
             is_ours = "seed" in row
             error = 1 - float(row["test_accuracy" if is_ours else "accuracy"])
             points[row["name"], is_ours].append((float(row["seconds"]), 100 * error))
@@ -35,7 +37,7 @@ def main() -> None:
         xscale="log",
         yscale="log",
         xlabel="training time on 2 CPU cores, seconds",
-        ylabel="GTSRB test accuracy",
+        ylabel="GTSRB test accuracy, from photos alone",
     )
     errors, times = [0.2, 0.5, 1, 2, 5], [10, 30, 100, 300, 1000]
     axes.set_yticks(errors, [f"{100 - error:g}%" for error in errors])
