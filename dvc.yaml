@@ -1,4 +1,4 @@
-# roadsigns pipeline 2 (keep this line: `roadsigns upgrade` reads it)
+# roadsigns pipeline 3 (keep this line: `roadsigns upgrade` reads it)
 # A stage, its script in stages/ and its section of params.yaml share a name.
 stages:
   plan:
@@ -14,8 +14,8 @@ stages:
     desc: Raw files to arrays and a manifest.
     cmd: python -m stages.ingest
     deps: [data/plan/ingest.json]
-    params: [data]
-    outs: [data/ingest]
+    params: [data, finder.train]
+    outs: [data/ingest, data/scenes]
 
   split:
     desc: Training, validation and test images, with each physical sign on one side.
@@ -48,6 +48,7 @@ stages:
       - data/render
     params:
       - seed
+      - precision
       - ${item.model}
     outs:
       - data/models/${key}
@@ -84,6 +85,29 @@ stages:
     metrics:
       - metrics/export.json:
           cache: false
+
+  finder:
+    desc: A network that finds signs in whole photos. On data without boxes, this and detect do nothing.
+    cmd: python -m stages.finder
+    deps: [data/plan/finder.json, data/ingest, data/scenes, data/split]
+    params: [seed, precision, finder]
+    outs: [data/finder]
+
+  detect:
+    desc: The finder and the exported model together, scored on whole photos.
+    cmd: python -m stages.detect
+    deps: [data/plan/detect.json, data/scenes, data/split, data/finder, data/export]
+    params: [check.split]
+    outs: [data/detect]
+    metrics:
+      - metrics/finder.json:
+          cache: false
+    plots:
+      - metrics/detections.csv:
+          cache: false
+          template: scatter
+          x: confidence
+          y: outcome
 
   evaluate:
     desc: Paired predictions for the gate, and curves, confusion matrices and figures.
@@ -123,6 +147,7 @@ stages:
       - data/models
       - metrics/leaderboard.csv
       - data/export
+      - data/detect
       - plots/figures
       - plots/robustness.csv
     outs:

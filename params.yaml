@@ -1,5 +1,6 @@
 # Every key is described in docs/parameters.md.
 seed: 0                    # rendering, augmentation and training
+precision: auto            # bfloat16 where the processor has it, or float32
 colors: [rgb, gray]
 models: [logreg, mlp, kernel, cnn, lenet, signnet]
 
@@ -117,6 +118,14 @@ refit: true                # the model that ships learns the validation photos t
 
 export:
   accept_share: 0.99       # of real validation signs
+
+finder:                    # where the data has boxes
+  train: true
+  steps: null              # null follows the number of signs
+  lr: 0.002
+  batch_size: 48
+  pasted: 2                # rendered signs that it tries to paste into each patch
+  threshold: 0.3           # the least chance of a sign that is listed
 
 check:
   split: val               # or test

@@ -6,11 +6,15 @@ if TYPE_CHECKING:
 
     from roadsigns.core.errors import UserError
     from roadsigns.predict.classifier import Classifier, Prediction
+    from roadsigns.predict.detector import Detection, Detector, VideoDetection
     from roadsigns.standalone.training import train
 
-__all__ = ["Classifier", "Prediction", "UserError", "train"]
+__all__ = ["Classifier", "Detection", "Detector", "Prediction", "UserError", "VideoDetection", "train"]
 _HOMES = {
     "Classifier": "predict.classifier",
+    "Detection": "predict.detector",
+    "Detector": "predict.detector",
+    "VideoDetection": "predict.detector",
     "Prediction": "predict.classifier",
     "UserError": "core.errors",
     "train": "standalone.training",

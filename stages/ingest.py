@@ -1,7 +1,7 @@
 """Raw files to arrays and a manifest."""
 
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.paths import INGEST
+from roadsigns.core.paths import INGEST, SCENES
 from roadsigns.core.progress import say
 from roadsigns.core.stage import run_stage
 from roadsigns.ingest.params import Params
@@ -10,7 +10,9 @@ from roadsigns.ingest.store import describe, ingest
 
 
 def main(params: ParamsFile) -> None:
-    info = ingest(params.get("data", Params), INGEST)
+    SCENES.mkdir(parents=True, exist_ok=True)
+    scenes = SCENES if params.get("finder.train", bool) else None
+    info = ingest(params.get("data", Params), INGEST, scenes=scenes)
     say(describe(info))
 
 

@@ -82,7 +82,7 @@ def test_formulas_stay_text_in_a_csv_and_read_back_unchanged(tmp_path):
 
 def test_an_array_written_in_parts_equals_the_whole(tmp_path):
     whole = np.arange(36_000, dtype=np.float32).reshape(-1, 3)
-    with ArrayWriter(tmp_path / "a.npy") as writer:
+    with ArrayWriter(tmp_path / "a.npy", (3,), np.float32) as writer:
         for part in (whole[:0], whole[:7], whole[7:]):
             writer.append(part)
     assert np.array_equal(read_array(tmp_path / "a.npy"), whole)

@@ -26,6 +26,7 @@ Drawings = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Catalogue drawings, each named for its class.")
 ]
 ModelFile = Annotated[Path | None, typer.Option(help="An exported model. [default: the ready GTSRB model]")]
+FinderFile = Annotated[Path | None, typer.Option(help="A project's own finder. [default: the ready one]")]
 Layout = Annotated[str, typer.Option(help="As data.layout, where the files can be read two ways.")]
 Columns = Annotated[
     list[str] | None,
@@ -95,11 +96,34 @@ def predict(
         Path | None, typer.Option(metavar="DIR", help="Copy the signs into a folder per class.")
     ] = None,
 ) -> None:
-    """Classify photos. Exits with 1 if any could not be read."""
+    """Classify photos of one sign each. Exits with 1 if any could not be read."""
     from roadsigns.cli.predict import run
 
     with reported():
         failures = run(paths, model, top, format, boxes, _columns(columns), plot, sort_into)
+    raise typer.Exit(1 if failures else 0)
+
+
+@app.command()
+def detect(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Photos, videos, or folders to search.")
+    ],
+    model: ModelFile = None,
+    finder: FinderFile = None,
+    format: Annotated[RowFormat, typer.Option(help="How to print the results.")] = RowFormat.table,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the photos and videos with boxes and names.")
+    ] = None,
+    crops: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the signs into a folder per class.")
+    ] = None,
+) -> None:
+    """Find and name the signs in whole photos and video. Exits with 1 if any could not be read."""
+    from roadsigns.cli.detect import run
+
+    with reported():
+        failures = run(paths, model, finder, format, draw, crops)
     raise typer.Exit(1 if failures else 0)
 
 
@@ -144,17 +168,18 @@ def evaluate(
     against: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Another model to compare it with.")
     ] = None,
+    finder: FinderFile = None,
     format: Annotated[ReportFormat, typer.Option(help="How to print the scores.")] = ReportFormat.text,
     layout: Layout = "auto",
     columns: Columns = None,
     skip_unreadable: SkipUnreadable = False,
 ) -> None:
-    """Score a model file on labelled data."""
+    """Score a model file on labelled data; where that has boxes, the finder too."""
     with reported():
         params = _reading(data, layout, columns, skip_unreadable)
         from roadsigns.cli.evaluate import run
 
-        run(params, model, against, format)
+        run(params, model, against, finder, format)
 
 
 @app.command()

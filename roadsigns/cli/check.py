@@ -11,7 +11,7 @@ _LISTED = 20
 
 
 def as_text(review: Review) -> str:
-    table = ["{:<16}{:>9}{:>9}{:>17}  {}".format(*row) for row in _cells(review.verdicts)]
+    table = ["{:<18}{:>9}{:>9}{:>17}  {}".format(*row) for row in _cells(review.verdicts)]
     problems = map(printable, _regressions(review.verdicts) or ["No regression."])
     return "\n".join([*table, "", *map(printable, review.notes), *_changes(review, printable), "", *problems])
 

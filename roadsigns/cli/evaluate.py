@@ -7,12 +7,15 @@ from typing import Any
 from roadsigns.cli.output import print_rows, printable
 from roadsigns.core.params import ParamsFile
 from roadsigns.evaluate.assessment import describe_accuracy
+from roadsigns.evaluate.detection import describe_detection
 from roadsigns.predict.classifier import Classifier
 from roadsigns.standalone.scoring import evaluate
 
 
-def run(params: ParamsFile, model: Path | None, against: Path | None, style: str) -> None:
-    report = evaluate(params, Classifier(model), Classifier(against) if against else None)
+def run(
+    params: ParamsFile, model: Path | None, against: Path | None, finder: Path | None, style: str
+) -> None:
+    report = evaluate(params, Classifier(model), Classifier(against) if against else None, finder)
     if style == "json":
         print(json.dumps(report, indent=1))
         return
@@ -34,6 +37,8 @@ def _scores(name: Path | str, report: dict[str, Any]) -> list[str]:
             f"  Not scored: {unknown.total():,} images of {len(unknown)} classes that it lacks "
             f"({', '.join(unknown)}). It accepts {report['unknown_accepted']:,} of them."
         )
+    if "detection" in report:
+        lines.append(f"  With the finder: {describe_detection(report['detection'])}.")
     return lines
 
 

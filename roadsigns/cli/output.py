@@ -3,15 +3,17 @@
 import itertools
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from roadsigns.core.store import print_csv
 
+BOX_COLUMNS = ("x1", "y1", "x2", "y2")
 _ROWS_THAT_SET_WIDTHS = 200
 
 
-def print_rows(rows: Iterable[dict[str, Any]], style: str) -> None:
+def print_rows(rows: Iterable[dict[str, Any]], style: str, header: Sequence[str] = ()) -> None:
+    """A CSV has its `header` even where there is no row."""
     if style == "json":
         print("[", end="")
         for index, row in enumerate(rows):
@@ -19,7 +21,7 @@ def print_rows(rows: Iterable[dict[str, Any]], style: str) -> None:
         print("\n]")
     elif style == "csv":
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-        print_csv(sys.stdout, ({key: _spelled(value) for key, value in row.items()} for row in rows))
+        print_csv(sys.stdout, ({key: _spelled(value) for key, value in row.items()} for row in rows), header)
     else:
         _print_table(iter(rows))
 

@@ -1,14 +1,14 @@
 """`roadsigns predict`: from paths to rows."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from roadsigns.cli.output import print_rows, printable
+from roadsigns.cli.output import BOX_COLUMNS, print_rows, printable
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import Box, is_image
+from roadsigns.core.images import Box, is_image, open_image
 from roadsigns.core.progress import say, track
 from roadsigns.ingest.walking import walk
 from roadsigns.predict.classifier import Candidate, Classifier, Prediction
@@ -17,6 +17,7 @@ from roadsigns.predict.sorting import Sorter
 
 MAX_PLOTTED = 48
 _PLOTTED_CANDIDATES = 5
+_SCENE_SIDE, _SCENE_ASPECT = 400, 1.3  # a crop of one sign is mostly smaller than the first, and squarer
 
 Sign = tuple[str, Box | None]
 
@@ -37,16 +38,16 @@ def run(
 
         check_target(plot)
     classifier = Classifier(model)
-    about = classifier.metadata
-    say(f"Model: {model or 'the ready GTSRB model'} ({about.name}, {len(about.class_names)} classes)")
-    photos = [photo for path in paths for photo in _photos_under(path)]
+    introduce(classifier, model)
+    photos = [photo for path in paths for photo in files_under(path, is_image)]
     if not photos:
         raise UserError(
             f"No images in {', '.join(map(str, paths))}. Give image files, or folders that hold some."
         )
     signs = _with_boxes(photos, boxes, columns) if boxes else [(photo, None) for photo in photos]
-    sorter = Sorter(sort_into, paths, about.class_names) if sort_into else None
+    sorter = Sorter(sort_into, paths, classifier.metadata.class_names) if sort_into else None
     plotted: list[tuple[Sign, Prediction]] = []
+    scenes: list[str] = []
     failures = 0
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -59,12 +60,18 @@ def run(
                 continue
             if plot and len(plotted) < MAX_PLOTTED:
                 plotted.append(((path, box), result))
-            if sorter:
-                sorter.add(path, box, result)
+            if sorter and box:
+                sorter.add_crop(path, box, load_photo(path, box), result)
+            elif sorter:
+                sorter.add_photo(path, result)
+            if not (box or result.accepted or scenes) and _looks_like_scene(path):
+                scenes.append(path)
             for candidate in result.candidates[:top]:
                 yield _row((path, box), candidate, style, bool(boxes))
 
     print_rows(rows(), style)
+    if scenes:
+        say(f"{printable(scenes[0])} may be a whole scene. To find the signs in it, run `roadsigns detect`.")
     if sort_into:
         say(f"Sorted {len(signs) - failures:,} signs into {sort_into}")
     if plot and plotted:
@@ -73,11 +80,22 @@ def run(
     return failures
 
 
-def _photos_under(path: Path) -> list[str]:
+def introduce(classifier: Classifier, model: Path | None) -> None:
+    about = classifier.metadata
+    say(f"Model: {model or 'the ready GTSRB model'} ({about.name}, {len(about.class_names)} classes)")
+
+
+def files_under(path: Path, is_wanted: Callable[[str, Path], bool]) -> list[str]:
     if not path.is_dir():
         return [str(path)]
     prefix = "" if path == Path() else os.path.join(path, "")
-    return [prefix + name for name in walk(path) if is_image(name, path / name)]
+    return [prefix + name for name in walk(path) if is_wanted(name, path / name)]
+
+
+def _looks_like_scene(photo: str) -> bool:
+    with open_image(photo) as image:
+        short, long = sorted(image.size)
+    return long >= _SCENE_SIDE or (long >= _SCENE_SIDE / 2 and long >= _SCENE_ASPECT * short)
 
 
 def _with_boxes(photos: list[str], annotations: Path, columns: dict[str, str]) -> list[Sign]:
@@ -94,7 +112,7 @@ def _row(sign: Sign, candidate: Candidate, style: str, with_boxes: bool) -> dict
     if style == "json":
         return {"path": path} | ({"box": box} if box else {}) | answer
     corners = [int(edge) if edge == int(edge) else edge for edge in box] if box else [""] * 4
-    box_columns = dict(zip(("x1", "y1", "x2", "y2"), corners, strict=True)) if with_boxes else {}
+    box_columns = dict(zip(BOX_COLUMNS, corners, strict=True)) if with_boxes else {}
     return {"path": path} | answer | box_columns
 
 

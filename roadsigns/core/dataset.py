@@ -94,6 +94,10 @@ class Dataset:
     def train(self) -> np.ndarray:
         return np.flatnonzero(self.rows["part"] == TRAIN)
 
+    @property
+    def training_photos(self) -> np.ndarray:
+        return self.train[self.train < self.photos]
+
     @cached_property
     def val(self) -> np.ndarray:
         return np.flatnonzero(self.rows["part"] == VAL)

@@ -133,6 +133,11 @@ def orientation_of(image: Image.Image) -> int:
     return 1
 
 
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """Of an image that is not yet decoded."""
+    return (image.height, image.width) if orientation_of(image) > 4 else image.size
+
+
 def upright_box(box: Box, size: tuple[float, float], orientation: int) -> Box:
     """Where a box on the stored image, of this `size`, lies once `decode` has turned it."""
     left, top, right, bottom = box
@@ -173,7 +178,7 @@ class Joined:
         return self.shape[0]
 
     def __getitem__(self, index: int | slice | np.ndarray) -> np.ndarray:
-        rows = np.arange(len(self))[index]
+        rows = np.arange(*index.indices(len(self))) if isinstance(index, slice) else np.asarray(index)
         return resize_all(self, self.shape[1], np.ravel(rows)).reshape(*np.shape(rows), *self.shape[1:])
 
 

@@ -15,6 +15,7 @@ Probability = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Auto = Literal["auto"]
 Color = Literal["rgb", "gray"]
+Precision = Literal["auto", "float32"]
 
 
 class Section(BaseModel):

@@ -5,12 +5,15 @@ from pathlib import Path
 
 PLAN = Path("data/plan")
 INGEST = Path("data/ingest")
+SCENES = Path("data/scenes")
 SPLIT = Path("data/split")
 RENDER = Path("data/render")
 MODELS = Path("data/models")
 BEST = Path("data/best")
 REFIT = Path("data/refit")
 EXPORT = Path("data/export")
+FINDER = Path("data/finder")
+DETECT = Path("data/detect")
 METRICS = Path("metrics")
 PLOTS = Path("plots")
 CHECKPOINTS = Path(".checkpoints")
@@ -18,6 +21,9 @@ CHECKPOINTS = Path(".checkpoints")
 SPLIT_RECORD = METRICS / "split.csv"
 LEADERBOARD = METRICS / "leaderboard.csv"
 PREDICTIONS = METRICS / "predictions.csv"
+DETECTIONS = METRICS / "detections.csv"
+FINDER_METRICS = METRICS / "finder.json"
+FINDER_MODEL = FINDER / "finder.onnx"
 EXPORTED_MODEL = EXPORT / "model.onnx"
 VALIDATED_MODEL = EXPORT / "validated.onnx"
 MEMOS = Path(".dvc/tmp/roadsigns")

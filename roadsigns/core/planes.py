@@ -13,7 +13,7 @@ from roadsigns.core.images import LUMA
 
 def as_planes(images: Tensor) -> Tensor:
     """From (N, H, W, 3) to float (N, 3, H, W)."""
-    return images.permute(0, 3, 1, 2).float()
+    return images.float().permute(0, 3, 1, 2)  # in this order, as TensorRT cannot transpose uint8
 
 
 def in_color(planes: Tensor, color: str) -> Tensor:

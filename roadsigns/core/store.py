@@ -5,11 +5,12 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from roadsigns.core.paths import MEMOS
 
@@ -30,14 +31,12 @@ class ArrayWriter:
     Plain writes and not a memory map: on a full disk a map kills the process without a word.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, item_shape: tuple[int, ...] = (), dtype: DTypeLike = np.uint8) -> None:
         self._file = _created(path).open("wb")
-        self._header: dict[str, Any] = {}
+        self._header = np.lib.format.header_data_from_array_1_0(np.empty((0, *item_shape), dtype))
+        np.lib.format.write_array_header_1_0(self._file, self._header)
 
     def append(self, part: np.ndarray) -> None:
-        if not self._header:
-            self._header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(part[:0]))
-            np.lib.format.write_array_header_1_0(self._file, self._header)
         self._header["shape"] = (self._header["shape"][0] + len(part), *part.shape[1:])
         self._file.write(np.ascontiguousarray(part).data)
 
@@ -46,13 +45,12 @@ class ArrayWriter:
 
     def __exit__(self, *_: object) -> None:
         with self._file:
-            if self._header:
-                self._file.seek(0)  # NumPy pads the header so that the first axis can grow in place
-                np.lib.format.write_array_header_1_0(self._file, self._header)
+            self._file.seek(0)  # NumPy pads the header so that the first axis can grow in place
+            np.lib.format.write_array_header_1_0(self._file, self._header)
 
 
 def write_array(path: Path, array: np.ndarray) -> None:
-    with ArrayWriter(path) as writer:
+    with ArrayWriter(path, array.shape[1:], array.dtype) as writer:
         writer.append(array)
 
 
@@ -93,11 +91,13 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
         print_csv(file, rows)
 
 
-def print_csv(file: IO[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def print_csv(file: IO[str], rows: Iterable[Mapping[str, Any]], header: Sequence[str] = ()) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     writer = csv.writer(file, lineterminator="\n")
+    if header:
+        writer.writerow(header)
     for index, row in enumerate(rows):
-        if index == 0:
+        if index == 0 and not header:
             writer.writerow(row)
         writer.writerow(
             f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row.values()

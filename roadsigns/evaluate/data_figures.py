@@ -32,7 +32,7 @@ def data_figures(runs: list[Run], augment: Settings, hog: dict[str, Any], seed: 
 
 def _samples(data: Dataset, copies: dict[str, Copies | None]) -> Figure:
     count = _SAMPLES_A_SIDE**2
-    kinds = {"Training photos": data.train[data.train < data.photos], "Rendered from drawings": data.rendered}
+    kinds = {"Training photos": data.training_photos, "Rendered from drawings": data.rendered}
     sets = {
         title: data.images[np.sort(np.random.default_rng(0).permutation(rows)[:count])]
         for title, rows in kinds.items()
@@ -55,7 +55,7 @@ def _class_histogram(data: Dataset, balancing: Copies | None) -> Figure:
     if balancing:
         added = np.bincount(balancing.labels, minlength=count)
         axes.bar(range(count), added, bottom=before, color=ORANGE, alpha=0.4, label="added to balance")
-    photos = np.bincount(data.labels[data.train[data.train < data.photos]], minlength=count)
+    photos = np.bincount(data.labels[data.training_photos], minlength=count)
     for heights, bottom, alpha, label in [
         (photos, 0 * photos, 1, "photos"),
         (before - photos, photos, 0.4, "rendered"),

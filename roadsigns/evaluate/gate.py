@@ -37,16 +37,14 @@ def judge(
     model: str, old: Outcomes | None, new: Outcomes, classes: np.ndarray, groups: np.ndarray, params: Params
 ) -> Verdict:
     metric, after = f"{params.split}_accuracy", float(new.right.mean())
-    problems = []
-    if after < params.floors.get(model, 0):
-        problems.append(f"{metric} is {after:.2%}, below its floor of {params.floors[model]:.2%}")
+    problems = params.below_floor(model, metric, after)
     if old is None:
         return Verdict(model, None, after, None, problems)
 
     # Each of many models gets a chance at a false alarm, but there is only one export.
     z = params.export_z if model == EXPORT else params.z
     before = float(old.right.mean())
-    slack = params.tolerance + params.seed_spread * (1 - before)
+    slack = params.slack(before)
     if _fell(old.right, new.right, groups, slack, z):
         problems.append(f"{metric} fell from {before:.2%} to {after:.2%}")
     # Wrong training labels cost a strong model little accuracy, but much of its certainty.

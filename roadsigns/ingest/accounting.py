@@ -7,7 +7,7 @@ from roadsigns.core.errors import UserError
 from roadsigns.core.images import SUFFIXES
 from roadsigns.ingest import tables
 from roadsigns.ingest.files import TEXT_SUFFIXES, Files
-from roadsigns.ingest.finder import suffix
+from roadsigns.ingest.image_index import suffix
 from roadsigns.ingest.sample import Reading
 
 _CLOSED_ARCHIVES = re.compile(r"\.(rar|7z|gz|bz2|xz|zst|lz4|z\d\d|00\d|tfrecords?)$", re.IGNORECASE)

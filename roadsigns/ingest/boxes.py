@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import Box, ImageError, open_image, orientation_of
+from roadsigns.core.images import Box, ImageError, open_image, orientation_of, upright_size
 from roadsigns.core.progress import say
 from roadsigns.ingest.discover import annotation_readers
 from roadsigns.ingest.files import TEXT_SUFFIXES, Files, Places
@@ -80,10 +80,7 @@ def _in_pixels(sample: Sample, photo: str) -> Box:
         return sample.box
     try:
         with open_image(photo) as image:
-            orientation = orientation_of(image)
-            left, top, right, bottom = sample.box_in(
-                image.size[::-1] if orientation > 4 else image.size, orientation
-            )
+            left, top, right, bottom = sample.box_in(upright_size(image), orientation_of(image))
     except ImageError:  # it is named when it is classified
         return sample.box
     return round(left, 3), round(top, 3), round(right, 3), round(bottom, 3)

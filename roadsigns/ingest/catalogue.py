@@ -19,8 +19,7 @@ from roadsigns.ingest.sample import Reading
 def add_drawings(reading: Reading, drawings: dict[str, Drawing], file: Path) -> None:
     """Store them in `file`, and their labels in `reading`: the photos' own, where those have the class."""
     labels = _labels(reading, drawings) if drawings else []
-    with ArrayWriter(file) as stored:
-        stored.append(np.empty((0, DRAWING_SIZE, DRAWING_SIZE, 4), np.uint8))
+    with ArrayWriter(file, (DRAWING_SIZE, DRAWING_SIZE, 4)) as stored:
         for label, drawing in zip(labels, drawings.values(), strict=True):
             stored.append(framings := np.stack(drawing.framings()))
             reading.drawn += [label] * len(framings)

@@ -12,7 +12,7 @@ from PIL import Image
 
 from roadsigns.core.dataset import THUMBNAIL_SIZE
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import cut, decode, open_image, orientation_of, resize
+from roadsigns.core.images import Box, cut, decode, open_image, orientation_of, resize
 from roadsigns.core.progress import track
 from roadsigns.core.sampling import spread
 from roadsigns.core.threads import on_all_cores
@@ -34,6 +34,7 @@ class Decoded:
     id: str
     """Of the file's bytes and the box, whatever its name."""
     extent: tuple[int, int]
+    box: Box | None
     pixels: bytes
     before_thumbnail: bytes
 
@@ -102,8 +103,7 @@ def _add_photo(batch: Batch, signs: Photo, files: Files | None, size: int) -> No
     digest = hashlib.sha256(content)
     for sample in signs:
         identity, sign, small = digest.copy(), photo, for_thumbnail
-        if sample.box:
-            box = sample.box_in(photo.size, orientation)
+        if box := sample.box and sample.box_in(photo.size, orientation):
             try:
                 sign = small = cut(photo, box)
             except UserError as error:
@@ -113,4 +113,4 @@ def _add_photo(batch: Batch, signs: Photo, files: Files | None, size: int) -> No
         pixels = resize(sign, size).tobytes()
         before_thumbnail = pixels if size == _BEFORE_THUMBNAIL else resize(small, _BEFORE_THUMBNAIL).tobytes()
         seen = sign.size if sample.box else extent
-        batch.signs.append(Decoded(sample, identity.hexdigest()[:16], seen, pixels, before_thumbnail))
+        batch.signs.append(Decoded(sample, identity.hexdigest()[:16], seen, box, pixels, before_thumbnail))

@@ -12,7 +12,7 @@ from roadsigns.ingest.accounting import refusal, unread_files
 from roadsigns.ingest.files import Files
 from roadsigns.ingest.labels import clean_label, label_key, lookalikes
 from roadsigns.ingest.layouts import coco, cvat, folders, labelme, pickles, table, voc, yolo
-from roadsigns.ingest.sample import Reading, Sample, require_usable_boxes
+from roadsigns.ingest.sample import WITHOUT_LABEL, Reading, Sample, require_usable_boxes
 from roadsigns.ingest.split_lists import apply_split_lists
 from roadsigns.ingest.split_names import HELD_OUT
 
@@ -68,7 +68,7 @@ def discover(files: Files, layout: str, columns: tables.Named) -> Reading:
         reading.names = gtsrb.NAMES | reading.names
         reading.mirror = gtsrb.MIRROR
     used = {sample.path for sample in reading.samples}
-    reading.skipped["images without a label"] = [name for name in files.images if name not in used]
+    reading.skipped[WITHOUT_LABEL] = [name for name in files.images if name not in used]
     return reading
 
 

@@ -17,7 +17,7 @@ from roadsigns.core.errors import UserError
 from roadsigns.core.images import NOT_IMAGES, SUFFIXES, is_image
 from roadsigns.core.paths import is_hidden
 from roadsigns.ingest import archives
-from roadsigns.ingest.finder import Finder, suffix
+from roadsigns.ingest.image_index import ImageIndex, suffix
 from roadsigns.ingest.labels import label_key
 from roadsigns.ingest.sample import Reading
 from roadsigns.ingest.split_names import SplitNames
@@ -120,8 +120,8 @@ class Files:
         return SplitNames(self.folders | set(map(posixpath.dirname, self.others)), self.others)
 
     @cached_property
-    def finder(self) -> Finder:
-        return Finder(self.images, self.splits)
+    def index(self) -> ImageIndex:
+        return ImageIndex(self.images, self.splits)
 
     @cached_property
     def folder_labels(self) -> set[str]:
@@ -137,7 +137,7 @@ class Files:
         """The image that an annotation means by the first of the paths `written` that fits just one."""
         matches: list[str] = []
         for path in written:
-            matches = self.finder.find(path, near, split) or matches
+            matches = self.index.find(path, near, split) or matches
             if len(matches) == 1:
                 return matches[0]
         if matches:

@@ -11,6 +11,7 @@ from roadsigns.core.images import Box, upright_box
 
 RELATIVE = (1.0, 1.0)
 """As `Sample.drawn_on`, for a box in fractions of the upright photo."""
+WITHOUT_LABEL = "images without a label"
 _SAME_SHAPE = 0.02
 _LARGEST_FRACTION = 1.5
 
@@ -62,6 +63,8 @@ class Reading:
     """A message for each annotation whose image is missing."""
     skipped: dict[str, list[str]] = field(default_factory=dict)
     """Paths by the reason that they were not used."""
+    unscored: list[Sample] = field(default_factory=list)
+    """Skipped boxes that do hold a sign, and so are no background to the finder."""
     drawn: list[str] = field(default_factory=list)
     """The label of each drawing."""
     variants: dict[str, str] = field(default_factory=dict)

@@ -20,7 +20,7 @@ _LAST_WINS = (
 
 
 def listed_photos(files: Files, name: str) -> list[str]:
-    matches = (files.finder.find(line, posixpath.dirname(name)) for line in files.lines(name) if line)
+    matches = (files.index.find(line, posixpath.dirname(name)) for line in files.lines(name) if line)
     return [found[0] for found in matches if len(found) == 1]
 
 
@@ -48,6 +48,6 @@ def _in_tables(files: Files, reading: Reading, named: tables.Named) -> Iterator[
         table = tables.read_table(files, name, lambda has: "path" in has, named)
         for row in table.rows if table else []:
             split = stated_split(row) or files.splits.of_file(name)
-            matches = files.finder.find(row["path"], posixpath.dirname(name), split)
+            matches = files.index.find(row["path"], posixpath.dirname(name), split)
             if len(matches) == 1:
                 yield matches[0], split

@@ -25,6 +25,7 @@ from roadsigns.ingest.drawings import read_drawings
 from roadsigns.ingest.files import Files, opened
 from roadsigns.ingest.params import Params
 from roadsigns.ingest.sample import Reading, Sample
+from roadsigns.ingest.scenes import Boxed, store_scenes
 from roadsigns.ingest.source import locate
 
 AUTO_SIZES = (32, 200)
@@ -33,8 +34,10 @@ _SPLIT_ORDER = {"train": 0, "": 0, "val": 1, "test": 2}
 _MEASURED_PHOTOS = 100
 
 
-def ingest(params: Params, out: Path, for_training: bool = True) -> dict[str, Any]:
-    """Write the files to `out`, and return the content of `info.json`.
+def ingest(
+    params: Params, out: Path, for_training: bool = True, scenes: Path | None = None
+) -> dict[str, Any]:
+    """Write the files to `out`, and return the content of `info.json`. Whole photos go to `scenes`.
 
     Not for training, only the test split is read where there is one, and any number of classes will do.
     """
@@ -56,7 +59,7 @@ def ingest(params: Params, out: Path, for_training: bool = True) -> dict[str, An
                 reading = discover(files, params.layout, params.columns.model_dump())
         add_drawings(reading, drawings, out / "drawings.npy")
         reading.skipped["files among the drawings that are no images"] = others
-        return _store(reading, files, params, out, for_training)
+        return _store(reading, files, params, out, for_training, scenes)
 
 
 @contextmanager
@@ -94,7 +97,7 @@ def describe(info: dict[str, Any]) -> str:
 
 
 def _store(
-    reading: Reading, files: Files | None, params: Params, out: Path, for_training: bool
+    reading: Reading, files: Files | None, params: Params, out: Path, for_training: bool, scenes: Path | None
 ) -> dict[str, Any]:
     classes = Classes.of(reading, for_training)
     mirror = classes.mirror(reading.mirror, params.mirror)
@@ -103,7 +106,7 @@ def _store(
         samples = [sample for sample in samples if sample.split == "test"] or samples
     photos = [list(signs) for _, signs in itertools.groupby(samples, lambda sample: sample.path)]
     size = _auto_size(photos, files, len(classes.names)) if params.size == "auto" else params.size
-    counts, broken = Counter[str](), list[str]()
+    counts, broken, boxed = Counter[str](), list[str](), dict[str, Boxed]()
 
     def manifest(images: ArrayWriter, thumbnails: ArrayWriter) -> Iterator[dict[str, Any]]:
         for batch in decode_all(photos, files, size):
@@ -114,10 +117,15 @@ def _store(
                 batch.signs, (cv2.mean(image.ravel())[0] for image in small), strict=True
             ):
                 sample, (width, height) = sign.sample, sign.extent
+                label = classes.find(sample.label)
+                if sign.box and label is not None:
+                    scene = boxed.setdefault(sample.path, Boxed(counts.total(), sample.split))
+                    scene.boxes.append(sign.box)
+                    scene.labels.append(label)
                 counts[sample.split or "not yet split"] += 1
                 yield {
                     "path": sample.path,
-                    "label": classes.find(sample.label),
+                    "label": label,
                     "split": sample.split,
                     "group": sample.group,
                     "width": width,
@@ -126,9 +134,10 @@ def _store(
                     "brightness": round(brightness),
                 }
 
-    with ArrayWriter(out / "images.npy") as images, ArrayWriter(out / "thumbnails.npy") as thumbnails:
-        for array, side in [(images, size), (thumbnails, THUMBNAIL_SIZE)]:  # there may be no photos
-            array.append(np.empty((0, side, side, 3), np.uint8))
+    with (
+        ArrayWriter(out / "images.npy", (size, size, 3)) as images,
+        ArrayWriter(out / "thumbnails.npy", (THUMBNAIL_SIZE, THUMBNAIL_SIZE, 3)) as thumbnails,
+    ):
         write_csv(out / "manifest.csv", manifest(images, thumbnails))
     if broken and not (params.skip_unreadable and counts):
         raise UserError(
@@ -137,6 +146,8 @@ def _store(
             + "\nMend or remove them, or set data.skip_unreadable=true (for a command, --skip-unreadable)."
         )
     reading.skipped["unreadable files"] = sorted(broken)
+    if scenes:
+        store_scenes(boxed, reading, files, scenes)
     photographed = set(
         map(classes.find, {s.label for s in samples if s.split in ("", "train") or not for_training})
     )

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from pydantic import PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import nn
 
 from roadsigns.augment.copies import JITTER_KEYS, jitter
-from roadsigns.core.device import on_device
 from roadsigns.core.params import Fraction, Needs, Probability
 from roadsigns.core.sampling import stream
 from roadsigns.training.image_training import Batches, ImageParams, distorted_batches, fit_images
 from roadsigns.training.job import Job, Trained
+from roadsigns.training.loop import Drawn
 from roadsigns.training.network import Contrast, Flatten, Network, Pixels
 from roadsigns.training.schedule import Schedule, shuffled_batch
 
@@ -68,9 +68,9 @@ def _jittered_batches(job: Job, batch_size: int) -> Batches:
     """The recipe's augmentation, on the fly."""
     data = job.data
 
-    def at(step: int) -> tuple[Tensor, Tensor]:
+    def draw(step: int) -> Drawn:
         rows = data.train[shuffled_batch(step, len(data.train), batch_size, job.seed)]
         copies = jitter(data, rows, job.augment, stream(job.seed, "jitter", step))
-        return on_device(copies.images(data.size)), on_device(copies.labels)
+        return copies.labels, copies.images(data.size)
 
-    return Batches(at, len(data.train))
+    return Batches(draw, lambda images: images, len(data.train))

@@ -4,7 +4,6 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import cast, overload
 
 import numpy as np
@@ -14,9 +13,9 @@ from roadsigns.core.images import Box
 from roadsigns.core.model_file import damaged_model, not_our_model
 from roadsigns.core.threads import on_all_cores
 from roadsigns.predict.photos import Photo, is_one_photo, pixels_of
-from roadsigns.predict.runtime import BATCH_SIZE, Model
+from roadsigns.predict.runtime import BATCH_SIZE, READY, Model, ModelSource
 
-READY_MODEL = Path(__file__).parent / "ready" / "gtsrb.onnx"
+READY_MODEL = READY / "gtsrb.onnx"
 _ROUNDING = 0.05
 
 
@@ -43,13 +42,13 @@ _Taken = Sign | np.ndarray | UserError
 class Classifier:
     """An exported model, from its path or its bytes; without either, the GTSRB model in the package."""
 
-    def __init__(self, model: str | os.PathLike[str] | bytes | None = None) -> None:
-        source = READY_MODEL if model is None else model if isinstance(model, bytes) else Path(model)
-        self.path = source if isinstance(source, Path) else None
-        self._model = Model(source)
+    def __init__(self, model: ModelSource | None = None) -> None:
+        self._model = Model(READY_MODEL if model is None else model)
+        if "maps" in self._model.outputs:
+            raise UserError(f"{self._model.name} finds signs, but cannot name them. Give it as the finder.")
         if "probabilities" not in self._model.outputs:
-            raise not_our_model(str(self.path or "The model"))
-        self.metadata = self._model.metadata
+            raise not_our_model(self._model.name)
+        self.path, self.metadata = self._model.path, self._model.metadata
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -114,7 +113,7 @@ class Classifier:
         """(N, classes) for N `prepared` images."""
         probabilities = self._model.run(prepared, "probabilities")
         if np.abs(probabilities.sum(axis=1) - 1).max() > _ROUNDING:  # a ReLU can turn NaN into 0
-            raise damaged_model(str(self.path or "The model"))
+            raise damaged_model(self._model.name)
         return probabilities
 
     def _prepared_or_error(self, photo: Photo, box: Box | None, bgr: bool) -> np.ndarray | UserError:

@@ -1,4 +1,4 @@
-"""Running a model file. Export, robustness tests and prediction all go through here."""
+"""Running a model file. Export, robustness tests, prediction and detection all go through here."""
 
 import os
 from pathlib import Path
@@ -16,15 +16,21 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loa
 import onnxruntime
 
 BATCH_SIZE = 32
+READY = Path(__file__).parent / "ready"
+
+ModelSource = str | os.PathLike[str] | bytes
 
 
-class Model:
-    def __init__(self, file: Path | bytes) -> None:
-        self._name = str(file) if isinstance(file, Path) else "The model"
-        if isinstance(file, Path) and not file.is_file():
+class Session:
+    """Any model file, from its path or its bytes."""
+
+    def __init__(self, file: ModelSource) -> None:
+        self.path = None if isinstance(file, bytes) else Path(file)
+        self.name = str(self.path or "The model")
+        if self.path and not self.path.is_file():
             raise UserError(f"{file} is not a file. `dvc repro` writes data/export/model.onnx.")
-        content = file.read_bytes() if isinstance(file, Path) else file
-        check_seal(content, self._name)
+        content = file if isinstance(file, bytes) else Path(file).read_bytes()
+        check_seal(content, self.name)
         options = onnxruntime.SessionOptions()
         # The networks are small: one batch per core beats sharing each batch between cores.
         options.intra_op_num_threads = 1
@@ -33,10 +39,26 @@ class Model:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
             stored = self._session.get_modelmeta().custom_metadata_map
         except Exception:  # ONNX Runtime's errors share no base class
-            raise not_our_model(self._name) from None
-        self.metadata = Metadata.decode(stored, self._name)
+            raise not_our_model(self.name) from None
+        self.metadata = Metadata.decode(stored, self.name)
         self.outputs = [output.name for output in self._session.get_outputs()]
-        self._input = self._session.get_inputs()[0].name
+        self.inputs = [given.name for given in self._session.get_inputs()]
+
+    def infer(self, output: str, *inputs: np.ndarray) -> np.ndarray:
+        try:
+            [values] = self._session.run([output], dict(zip(self.inputs, inputs, strict=True)))
+        except Exception:
+            raise damaged_model(self.name) from None
+        if not np.isfinite(values).all():
+            raise damaged_model(self.name)
+        return values
+
+
+class Model(Session):
+    """A model that classifies."""
+
+    def __init__(self, file: ModelSource) -> None:
+        super().__init__(file)
         self._features = [
             (load_plugin("features", name), how) for name, how in self.metadata.features.items()
         ]
@@ -52,10 +74,4 @@ class Model:
         inputs = resize_all(images, self.metadata.input_size, np.arange(len(images)))
         if self._features:
             inputs = np.hstack([extract(*feature, self.metadata.color, inputs) for feature in self._features])
-        try:
-            [values] = self._session.run([output], {self._input: inputs})
-        except Exception:
-            raise damaged_model(self._name) from None
-        if not np.isfinite(values).all():
-            raise damaged_model(self._name)
-        return values
+        return self.infer(output, inputs)

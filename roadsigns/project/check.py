@@ -14,9 +14,10 @@ from ruamel.yaml import YAML
 
 from roadsigns.core.errors import UserError, require_training_extra
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.paths import EXPORTED_MODEL, METRICS, PREDICTIONS, SPLIT_RECORD
+from roadsigns.core.paths import DETECTIONS, EXPORTED_MODEL, METRICS, PREDICTIONS, SPLIT_RECORD
 from roadsigns.core.records import Record, earlier_positions
 from roadsigns.core.store import parse_csv, read_csv, read_json
+from roadsigns.evaluate.detection_gate import judge_detections
 from roadsigns.evaluate.gate import EXPORT, Outcomes, Verdict, judge
 from roadsigns.evaluate.params import Params
 from roadsigns.project.commands import committed, dvc, git
@@ -52,7 +53,8 @@ def check(against: str) -> Review:
         raise UserError(
             f"check.split is {old_settings['split']} at {against}. Set that here, or commit a new baseline."
         )
-    changes = compare_data(_table_at(SPLIT_RECORD, commit), list(read_csv(SPLIT_RECORD)))
+    record = list(read_csv(SPLIT_RECORD))
+    changes = compare_data(_table_at(SPLIT_RECORD, commit), record)
     pairs = [
         (old[at], row)
         for at, row in zip(earlier_positions(old, new), new, strict=True)
@@ -69,6 +71,9 @@ def check(against: str) -> Review:
     verdicts = [_verdict(name, before, after, new, settings) for name in names]
     if all(verdict.before is None for verdict in verdicts):
         raise UserError(f"None of {', '.join(names)} has results at {against}. Commit a baseline first.")
+    if detections := list(read_csv(DETECTIONS)):
+        verdicts += judge_detections(_table_at(DETECTIONS, commit), detections, settings)
+    judged = {verdict.model for verdict in verdicts}
     verdicts += [
         Verdict(
             name,
@@ -78,14 +83,16 @@ def check(against: str) -> Review:
             ["it has a floor, but is not trained. Train it, or remove it from check.floors"],
         )
         for name in settings.floors
-        if name not in names
+        if name not in judged
     ]
     notes = [f"Judged on {len(pairs):,} {settings.split} images that neither side trained on."]
-    if not list(read_csv(SPLIT_RECORD)):
+    if not record:
         notes[0] += " They are rendered signs, not photos."
     if len(pairs) < max(len(old), len(new)):
         notes[0] += f" That split has {len(new):,} images here, and {len(old):,} at {against}."
     notes += [f"The class {was!r} is now called {name!r}." for was, name in changes.renamed.items()]
+    if not detections and committed(DETECTIONS, commit):
+        notes.append(f"NOT JUDGED: the finder, which is trained at {against} but not here.")
     if unjudged := sorted(set(map(changes.class_now, old)) - {row["class"] for row in after}):
         notes.append(
             f"NOT JUDGED, as all their held-out images were removed or relabelled: {', '.join(unjudged)}."
@@ -130,7 +137,13 @@ def _export_note(before: list[Record], after: list[Record]) -> list[str]:
 
 
 def _require_results(names: list[str], params: ParamsFile) -> None:
-    for path in (*(METRICS / f"{name}.json" for name in names), EXPORTED_MODEL, PREDICTIONS, SPLIT_RECORD):
+    for path in (
+        *(METRICS / f"{name}.json" for name in names),
+        EXPORTED_MODEL,
+        PREDICTIONS,
+        DETECTIONS,
+        SPLIT_RECORD,
+    ):
         if not path.exists():
             raise UserError(f"{path} is missing. Run `dvc repro`.")
         if path.suffix == ".json":
@@ -138,7 +151,9 @@ def _require_results(names: list[str], params: ParamsFile) -> None:
     require_training_extra()
     write_plan(params)  # DVC sees changes of code and data through it
     stale = [
-        stage for stage in json.loads(dvc("status", "--json", "--with-deps", "evaluate")) if stage != "plan"
+        stage
+        for stage in json.loads(dvc("status", "--json", "--with-deps", "evaluate", "detect"))
+        if stage != "plan"
     ]
     if stale:
         raise UserError(

@@ -13,9 +13,10 @@ _MARK = "# roadsigns pipeline "
 
 def output_paths(folder: Path = Path()) -> list[Path]:
     """All that a run may delete or replace."""
-    derived = [paths.PLAN, paths.INGEST, paths.SPLIT, paths.RENDER, paths.MODELS]
-    derived += [paths.BEST, paths.REFIT, paths.EXPORT, paths.CHECKPOINTS]
+    derived = [paths.PLAN, paths.INGEST, paths.SCENES, paths.SPLIT, paths.RENDER, paths.MODELS]
+    derived += [paths.BEST, paths.REFIT, paths.EXPORT, paths.FINDER, paths.DETECT, paths.CHECKPOINTS]
     tables = [paths.SPLIT_RECORD, paths.LEADERBOARD, paths.PREDICTIONS, paths.METRICS / "export.json"]
+    tables += [paths.DETECTIONS, paths.FINDER_METRICS]
     metrics = [path for color in ("rgb", "gray") for path in (folder / paths.METRICS).glob(f"*-{color}.json")]
     return [folder / path for path in (*derived, *tables, *(paths.PLOTS / name for name in _PLOTS))] + metrics
 

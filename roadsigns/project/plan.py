@@ -21,12 +21,14 @@ from roadsigns.project.layout import output_paths, require_current_pipeline
 
 # The params that each stage but `train` reads. `dvc.yaml` lists the same.
 STAGE_PARAMS = {
-    "ingest": ["data"],
+    "ingest": ["data", "finder.train"],
     "split": ["data.seed", "split"],
     "render": ["seed", "data.seed", "render"],
     "rank": ["models", "colors"],
     "refit": ["refit"],
     "export": ["export"],
+    "finder": ["seed", "precision", "finder"],
+    "detect": ["check.split"],
     "evaluate": ["seed", "augment", "extract.hog", "check.split"],
     "robustness": [],
     "report": [],
@@ -64,7 +66,8 @@ def _entries(params: ParamsFile) -> dict[Path, dict[str, Any]]:
     def model_entry(model: str, needs: Needs) -> dict[str, Any]:
         features = (module_name("features", name) for name in needs.features)
         return entry(
-            ["stages.train", module_name("models", model), *features], ["seed", model, *needs.keys()]
+            ["stages.train", module_name("models", model), *features],
+            ["seed", "precision", model, *needs.keys()],
         )
 
     for model in params.models():

@@ -11,13 +11,13 @@ from ruamel.yaml import YAML
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.paths import BEST, PACKAGE, REFIT, RENDER, TEMPLATE
+from roadsigns.core.paths import PACKAGE, TEMPLATE
+from roadsigns.core.plugins import plugin_names
 from roadsigns.core.progress import say
 from roadsigns.project import layout
 from roadsigns.project.init import requirement, write_files
 
 _REPLACED = (*layout.PIPELINE_FILES, ".github/workflows/review.yml")
-_NEW_SECTIONS = ("render", "refit")
 # Only in pipeline 1: its copy of the library, the stand-ins for two sources, and three stages' outputs.
 _RETIRED = (
     "roadsigns",
@@ -47,7 +47,7 @@ def upgrade(folder: Path) -> None:
     edited = {"params.yaml": params} | _other_edits(folder) if own < current else {}
     replaced = _REPLACED if own < current else ()
     _rescue_plugins(folder)
-    backup = _move_aside(folder, [*_RETIRED, *edited, *replaced])
+    backup = _move_aside(folder, [*(_RETIRED if own == 1 or has_copy else ()), *edited, *replaced])
     write_files(folder, edited | layout.template_files(*replaced))
     if added:
         say(f"Added to params.yaml: {', '.join(added)}. Your values are as they were.")
@@ -58,12 +58,11 @@ def upgrade(folder: Path) -> None:
 
 
 def _require_room_for_outputs(folder: Path) -> None:
-    stages = (folder / "dvc.yaml").read_text(encoding="utf-8")
-    for path in (RENDER, BEST, REFIT):
-        if (folder / path).exists() and path.as_posix() not in stages:
-            raise UserError(
-                f"The new pipeline writes to {folder / path}. Move that away. Nothing was changed."
-            )
+    old, new = ((place / "dvc.yaml").read_text(encoding="utf-8") for place in (folder, TEMPLATE))
+    for path in layout.output_paths(folder):
+        name = path.relative_to(folder).as_posix()
+        if path.exists() and name in new and name not in old:
+            raise UserError(f"The new pipeline writes to {path}. Move that away. Nothing was changed.")
 
 
 def _move_aside(folder: Path, names: list[str]) -> Path:
@@ -86,7 +85,7 @@ def _with_new_params(path: Path) -> tuple[str, list[str]]:
     yaml.preserve_quotes = True
     values: Any = yaml.load(path.read_bytes())
     for name, section in defaults.items():
-        if name in _NEW_SECTIONS and name not in values:
+        if name not in values and name not in plugin_names("models"):
             added.append(name)
             values[name] = section
         elif isinstance(section, dict) and name in values and name != "extract":
@@ -112,7 +111,9 @@ def _other_edits(folder: Path) -> dict[str, str]:
     def text_of(name: str) -> str:
         return (folder / name).read_text(encoding="utf-8") if (folder / name).exists() else ""
 
-    ignored = [*text_of(".gitignore").splitlines(), "/data/augment/", "/data/extract/", "/data/reduce/"]
+    ignored = text_of(".gitignore").splitlines()
+    if layout.pipeline_version(folder) == 1:
+        ignored += ["/data/augment/", "/data/extract/", "/data/reduce/"]
     ignored += [
         line for line in layout.template_files(".gitignore")[".gitignore"].splitlines() if line not in ignored
     ]

@@ -5,17 +5,19 @@ from pathlib import Path
 
 from roadsigns.augment import params as augment
 from roadsigns.core.errors import UserError
-from roadsigns.core.params import Needs, ParamsFile, Seed
+from roadsigns.core.params import Needs, ParamsFile, Precision, Seed
 from roadsigns.core.plugins import hidden_plugins, load_plugin, plugin_names
 from roadsigns.evaluate import params as check
 from roadsigns.export import params as export
 from roadsigns.features import reduce
+from roadsigns.finder import params as finder
 from roadsigns.ingest import params as data
 from roadsigns.render import params as render
 from roadsigns.split import sides
 
 _SECTIONS = {
     "seed": Seed,
+    "precision": Precision,
     "data": data.Params,
     "split": sides.Params,
     "render": render.Params,
@@ -23,6 +25,7 @@ _SECTIONS = {
     "reduce": reduce.Params,
     "refit": bool,
     "export": export.Params,
+    "finder": finder.Params,
     "check": check.Params,
 }
 

@@ -24,13 +24,13 @@ _DEMOSAICINGS = (cv2.COLOR_BayerRGGB2RGB, cv2.COLOR_BayerRGGB2RGB_EA)
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32).reshape(256, 1, 1)
 
 
-def photographed(scene: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """From a square uint8 `scene` to a photo of `size` a side."""
+def photographed(scene: np.ndarray, size: int, rng: np.random.Generator, sign_share: float = 1) -> np.ndarray:
+    """From a square uint8 `scene`, whose signs span this share of it, to a photo of `size` a side."""
     gamma = rng.uniform(*_GAMMAS)
     light = _lit(scene, gamma, rng)
     if rng.random() < _SHAKEN_SHARE:
-        light = cv2.filter2D(light, -1, _streak(len(scene) * _LONGEST_SHAKE * rng.random(), rng))
-    pixels = round(log_uniform(_FEWEST_PIXELS, len(scene), rng))
+        light = cv2.filter2D(light, -1, _streak(len(scene) * sign_share * _LONGEST_SHAKE * rng.random(), rng))
+    pixels = round(log_uniform(_FEWEST_PIXELS / sign_share, len(scene), rng))
     light = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.2, 0.65) * len(scene) / pixels)
     photo = _developed(cv2.resize(light, (pixels, pixels)), gamma, rng)
     return cv2.resize(photo, (size, size), interpolation=cv2.INTER_CUBIC if pixels < size else cv2.INTER_AREA)

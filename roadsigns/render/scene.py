@@ -68,12 +68,13 @@ def staged(plate: np.ndarray, other: np.ndarray, behind: np.ndarray, rng: np.ran
     return picture
 
 
-def paste(plate: np.ndarray, corners: np.ndarray, light: float, picture: np.ndarray) -> None:
-    """Lay a worn `plate` into `picture`, in place."""
+def paste(plate: np.ndarray, corners: np.ndarray, light: float, picture: np.ndarray) -> np.ndarray:
+    """Lay a worn `plate` into `picture`, in place, and return its alpha there."""
     perspective = cv2.getPerspectiveTransform(_SQUARE * len(plate) - 0.5, corners - 0.5)
     red, green, blue, alpha = cv2.split(cv2.warpPerspective(plate, perspective, picture.shape[1::-1]))
     uncovered = cv2.multiply(picture, cv2.merge([255 - alpha] * 3), scale=1 / 255)
     cv2.addWeighted(cv2.merge([red, green, blue]), light, uncovered, 1, 0, picture)
+    return alpha
 
 
 def _hide_some(picture: np.ndarray, rng: np.random.Generator) -> None:

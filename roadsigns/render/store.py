@@ -46,8 +46,7 @@ def render(root: Path, params: Params, seed: int, data_seed: int) -> str:
     )
     in_training = max(_TRAINING_BYTES // (3 * data.size**2 * len(data.classes)), _FEWEST_IN_TRAINING)
     tables, manifest = [np.empty(0, ROW)], []
-    with ArrayWriter(out / "images.npy") as images:
-        images.append(np.empty((0, size, size, 3), np.uint8))
+    with ArrayWriter(out / "images.npy", (size, size, 3)) as images:
         for some in made:
             images.append(some.images)
             tables.append(table := np.zeros(len(some.images), ROW))

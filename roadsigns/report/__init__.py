@@ -28,8 +28,8 @@ _LETTERS = {
 _TIE_BREAKS = {"val_spoiled_accuracy": "spoiled images", "val_loss": "loss", "order": "order", "": ""}
 
 
-def render(runs: list[Run], figures: Path, paths: list[str], **context: Any) -> str:
-    """`runs` are ranked. `context` holds `variants`, `findings`, `card` and `robustness`."""
+def render(runs: list[Run], figures: list[Path], paths: list[str], **context: Any) -> str:
+    """`runs` are ranked. `context` holds `variants`, `findings`, `card`, `detection` and `robustness`."""
     data = runs[0].data
     mistakes = {run.name: _mistakes(run) for run in runs}
     shown = sorted({mistake["row"] for found in mistakes.values() for mistake in found})
@@ -54,7 +54,7 @@ def render(runs: list[Run], figures: Path, paths: list[str], **context: Any) -> 
         ],
         tie_words=_TIE_BREAKS,
         letters={letter: name for letter, name in _LETTERS.items() if letter in used},
-        figures={path.stem: _data_url("png", path.read_bytes()) for path in sorted(figures.glob("*.png"))},
+        figures={path.stem: _data_url("png", path.read_bytes()) for path in figures},
         script_data=script_data,
         **context,
     )

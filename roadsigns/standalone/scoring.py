@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,18 @@ from roadsigns.core.errors import UserError
 from roadsigns.core.model_file import Metadata
 from roadsigns.core.params import ParamsFile
 from roadsigns.core.progress import say
+from roadsigns.core.scenes import UNSCORED, Scene, read_scenes
 from roadsigns.core.scores import grouped_error
 from roadsigns.core.store import read_array
 from roadsigns.evaluate import params as check
 from roadsigns.evaluate.assessment import assess
+from roadsigns.evaluate.detection import judged_rows, summary
 from roadsigns.evaluate.gate import EXPORT, Outcomes, judge
 from roadsigns.ingest.labels import label_key
 from roadsigns.ingest.params import Params
 from roadsigns.ingest.store import describe, ingest
 from roadsigns.predict.classifier import Classifier
+from roadsigns.predict.detector import Detector
 from roadsigns.split.findings import Findings, examine
 
 
@@ -30,6 +33,7 @@ class _Answers:
     probabilities: np.ndarray
     labels: np.ndarray
     """Among the model's classes; -1 where it lacks the image's."""
+    detection: dict[str, float] | None
 
     def outcomes(self, rows: np.ndarray) -> Outcomes:
         """An image of a class that the model lacks is wrong."""
@@ -39,23 +43,29 @@ class _Answers:
         return Outcomes((probabilities.argmax(axis=1) == labels) * 1.0, of_truth, accepted * 1.0)
 
 
-def evaluate(params: ParamsFile, model: Classifier, against: Classifier | None = None) -> dict[str, Any]:
+def evaluate(
+    params: ParamsFile, model: Classifier, against: Classifier | None = None, finder: Path | None = None
+) -> dict[str, Any]:
     """On the test split where the data has one, and otherwise on all of it."""
     models, answers = [model] + ([against] if against else []), dict[Classifier, _Answers]()
+    detectors = {each: Detector(each, finder) for each in models}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for size in {each.metadata.data_size for each in models}:
             folder = Path(scratch, str(size))
-            info = ingest(
-                params.get("data", Params).model_copy(update={"size": size}), folder, for_training=False
-            )
+            reading = params.get("data", Params).model_copy(update={"size": size})
+            info = ingest(reading, folder, for_training=False, scenes=None if answers else folder / "scenes")
             if not answers:
                 say(describe(info))
-                found = examine(folder)
+                found, scenes = examine(folder), read_scenes(folder / "scenes")
+                if finder and not scenes:
+                    raise UserError(
+                        f"The data has no boxes to score {finder} on. Give whole photos with boxes."
+                    )
             for each in (each for each in models if each.metadata.data_size == size):
                 probabilities = each.probabilities(read_array(folder / "images.npy"))
-                answers[each] = _Answers(
-                    each, probabilities, match_classes(info, each.metadata)[found.labels]
-                )
+                positions = match_classes(info, each.metadata)
+                detection = _detection(detectors[each], scenes, positions)
+                answers[each] = _Answers(each, probabilities, positions[found.labels], detection)
     report = {
         "split": "test" if set(info["counts"]) == {"test"} else "all",
         **_assessment(answers[model], found),
@@ -109,7 +119,15 @@ def _assessment(answers: _Answers, found: Findings) -> dict[str, Any]:
         **assessment,
         "unknown_classes": unknown,
         "unknown_accepted": int(accepted.sum()),
-    }
+    } | ({"detection": answers.detection} if answers.detection else {})
+
+
+def _detection(detector: Detector, scenes: list[Scene], positions: np.ndarray) -> dict[str, float] | None:
+    """A sign of a class that the model lacks is not scored."""
+    if not scenes:
+        return None
+    labels = (np.where(scene.labels == UNSCORED, UNSCORED, positions[scene.labels]) for scene in scenes)
+    return summary(judged_rows(detector, [replace(scene, labels=next(labels)) for scene in scenes]))
 
 
 def _comparison(old: _Answers, new: _Answers, found: Findings, params: check.Params) -> dict[str, Any]:

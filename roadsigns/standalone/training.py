@@ -88,7 +88,7 @@ def _run_stages(params: ParamsFile) -> bytes:
         seeds = params.get("seed", Seed), params.get("data.seed", Seed)
         say(render(root, params.get("render", render_section.Params), *seeds))
         data = Dataset.load(root)
-        train_model(signnet, "rgb", data, params, root / BEST)
+        train_model("signnet-rgb", data, params, root / BEST)
         refit(root / BEST, data, params, root / REFIT)
         exported = export(root / BEST, root / REFIT, data, params.get("export", export_section.Params))
     say(summary(exported.card))

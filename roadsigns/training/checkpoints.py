@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from roadsigns.core.device import DEVICE, FAST_DTYPE
+from roadsigns.core.device import DEVICE, fast_dtype
 
 _DIGEST_BYTES = 32
 
@@ -61,7 +61,7 @@ class Checkpoints:
 
     @cached_property
     def _key(self) -> bytes:
-        digest = hashlib.sha256(f"{torch.__version__} {DEVICE} {FAST_DTYPE}".encode())
+        digest = hashlib.sha256(f"{torch.__version__} {DEVICE} {fast_dtype()}".encode())
         for root in self._inputs:
             for path in sorted(root.iterdir()) if root.is_dir() else [root]:
                 with path.open("rb") as file:

@@ -22,7 +22,7 @@ from roadsigns.core.sampling import spread
 from roadsigns.core.store import chunks, spooled
 from roadsigns.features import extract, reduce
 from roadsigns.training.job import MAX_CHECK_IMAGES, Job, Trained
-from roadsigns.training.loop import History, Task, fit
+from roadsigns.training.loop import Drawn, History, Task, classification_check, fit
 from roadsigns.training.network import Network, infer
 from roadsigns.training.optimizer import Optimizer
 from roadsigns.training.schedule import TrainingParams, shuffled_batch
@@ -180,14 +180,16 @@ class Features:
         ):  # random weights would linger in the directions that little data does not reach
             nn.init.zeros_(network.head.weight)
 
-        def loss(step: int) -> Tensor:
-            rows = on_device(shuffled_batch(step, len(inputs), params.batch_size, job.seed))
+        def draw(step: int) -> Drawn:
+            return [shuffled_batch(step, len(inputs), params.batch_size, job.seed)]
+
+        def loss(rows: Tensor) -> Tensor:
             logits = network(inputs.index_select(0, rows))
             return functional.cross_entropy(logits, labels.index_select(0, rows))
 
         checked = spread(self._scored_rows["val"], MAX_CHECK_IMAGES)
-        validation = [self.inputs(view, checked)], on_device(self.labels[checked])
-        task = Task(f"{job.name} {view.name}", loss, *validation, job.seed, mixed_precision=False)
+        check = classification_check([self.inputs(view, checked)], on_device(self.labels[checked]))
+        task = Task(f"{job.name} {view.name}", draw, loss, check, job.seed, mixed_precision=False)
         penalty = params.weight_decay / len(job.data.train) if params.is_tuned else 0
         optimizer = Optimizer(network, params.lr, weight_decay=penalty)
         history = fit(network, task, optimizer, params.schedule(len(inputs)), job.checkpoints)

@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from roadsigns.augment import distortions
 from roadsigns.augment.affine import draw_transforms, flip_some, mirror_map
-from roadsigns.core.device import DEVICE, mixed_precision, on_device
+from roadsigns.core.device import DEVICE, mixed_precision
 from roadsigns.core.params import Needs
 from roadsigns.core.planes import as_planes, warp
 from roadsigns.core.sampling import ClassSampler, stream
 from roadsigns.training.job import Job, Trained
-from roadsigns.training.loop import fit
+from roadsigns.training.loop import Drawn, fit
 from roadsigns.training.network import Network
 from roadsigns.training.optimizer import Optimizer
 from roadsigns.training.schedule import TrainingParams, shuffled_batch
@@ -33,9 +33,10 @@ class ImageParams(TrainingParams):
 
 @dataclass(frozen=True)
 class Batches:
-    """`at(step)` gives images (N, S, S, 3) in 0..255 and their labels."""
-
-    at: Callable[[int], tuple[Tensor, Tensor]]
+    draw: Callable[[int], Drawn]
+    """A step's labels, and whatever `images` needs."""
+    images: Callable[..., Tensor]
+    """From the latter to (N, S, S, 3) in 0..255."""
     per_epoch: int
     """Images."""
 
@@ -45,24 +46,25 @@ def distorted_batches(job: Job, images: Tensor, batch_size: int) -> Batches:
     labels, size = job.data.labels[job.data.train], images.shape[1]
     sampler, mirror = ClassSampler(labels, _BALANCE), mirror_map(job.data, job.augment["flip"])
 
-    def at(step: int) -> tuple[Tensor, Tensor]:
+    def draw(step: int) -> Drawn:
         rng = stream(job.seed, "distorted batches", step)
         rows = sampler.draw(batch_size, rng)
         transforms = draw_transforms(batch_size, rng, job.augment["rotation"], _ZOOM, _SHEAR, _SHIFT)
-        targets = flip_some(transforms, labels[rows], mirror, rng)
-        planes = as_planes(images.index_select(0, on_device(rows)))
-        planes = warp(planes, on_device(transforms), size)
-        return distortions.relight(distortions.occlude(planes)).permute(0, 2, 3, 1), on_device(targets)
+        return flip_some(transforms, labels[rows], mirror, rng), rows, transforms
 
-    return Batches(at, len(images))
+    def distorted(rows: Tensor, transforms: Tensor) -> Tensor:
+        planes = warp(as_planes(images.index_select(0, rows)), transforms, size)
+        return distortions.relight(distortions.occlude(planes)).permute(0, 2, 3, 1)
+
+    return Batches(draw, distorted, len(images))
 
 
 def shuffled_batches(job: Job, images: Tensor, labels: np.ndarray, batch_size: int) -> Batches:
-    def at(step: int) -> tuple[Tensor, Tensor]:
+    def draw(step: int) -> Drawn:
         rows = shuffled_batch(step, len(images), batch_size, job.seed)
-        return images.index_select(0, on_device(rows)), on_device(labels[rows])
+        return labels[rows], rows
 
-    return Batches(at, len(images))
+    return Batches(draw, lambda rows: images.index_select(0, rows), len(images))
 
 
 def fit_images(
@@ -74,9 +76,9 @@ def fit_images(
     """
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def loss(step: int) -> Tensor:
+    def loss(labels: Tensor, *drawn: Tensor) -> Tensor:
         with mixed_precision(False):
-            images, labels = batches.at(step)
+            images = batches.images(*drawn)
         logits = network(images.contiguous())
         return functional.cross_entropy(logits, labels, label_smoothing=_LABEL_SMOOTHING * params.is_tuned)
 
@@ -85,8 +87,8 @@ def fit_images(
         if muon
         else Optimizer(network, params.lr)
     )
-    schedule = params.schedule(batches.per_epoch)
-    return job.result(network, size, fit(network, job.task(loss, size), optimizer, schedule, job.checkpoints))
+    task, schedule = job.task(batches.draw, loss, size), params.schedule(batches.per_epoch)
+    return job.result(network, size, fit(network, task, optimizer, schedule, job.checkpoints))
 
 
 def _hidden_weights(network: Network) -> list[Tensor]:

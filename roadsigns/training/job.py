@@ -14,7 +14,7 @@ from roadsigns.core.device import on_device
 from roadsigns.core.images import Joined, resize_all
 from roadsigns.core.sampling import spread
 from roadsigns.training.checkpoints import Checkpoints
-from roadsigns.training.loop import History, Task
+from roadsigns.training.loop import Drawn, History, Task, classification_check
 from roadsigns.training.network import Network, batch_size_for, infer
 
 MAX_CHECK_IMAGES = 1500
@@ -60,11 +60,12 @@ class Job:
     def images(self, rows: np.ndarray, size: int) -> Tensor:
         return on_device(resize_all(self.data.images, size, rows))
 
-    def task(self, loss: Callable[[int], Tensor], size: int) -> Task:
+    def task(self, draw: Callable[[int], Drawn], loss: Callable[..., Tensor], size: int) -> Task:
         """Training by `loss`, checked on validation images of this size."""
         rows = spread(self.data.val, MAX_CHECK_IMAGES)
         batches = self.images(rows, size).split(batch_size_for(size))
-        return Task(self.name, loss, batches, on_device(self.data.labels[rows]), self.seed)
+        check = classification_check(batches, on_device(self.data.labels[rows]))
+        return Task(self.name, draw, loss, check, self.seed)
 
     def result(self, network: Network, size: int, history: History) -> "Trained":
         """Score a finished image network."""

@@ -5,32 +5,50 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from roadsigns.core.device import mixed_precision
+from roadsigns.core.device import DEVICE, mixed_precision
 from roadsigns.core.errors import UserError
 from roadsigns.core.progress import say, track
 from roadsigns.core.sampling import stream
 from roadsigns.training.checkpoints import Checkpoints
 from roadsigns.training.network import infer
 from roadsigns.training.optimizer import Optimizer
+from roadsigns.training.replay import Replayed
 from roadsigns.training.schedule import Schedule
 
 History = list[dict[str, float]]
+Drawn = Sequence[np.ndarray]
+Check = Callable[[nn.Module], dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Task:
-    """`loss(step)` must depend only on the step and the weights, so that a resumed run repeats."""
+    """A step must depend only on its number and the weights at the last check, so that a resumed run repeats."""
 
     name: str
-    loss: Callable[[int], Tensor]
-    val_batches: Sequence[Tensor]
-    val_labels: Tensor
+    draw: Callable[[int], Drawn]
+    """A step's random choices, or its whole batch."""
+    loss: Callable[..., Tensor]
+    """From those, as tensors on the device."""
+    check: Check
+    """The network's `val_loss`, and other scores on validation data."""
     seed: int
     mixed_precision: bool = True
+    replayable: bool = False
+    """Whether `loss` is as `Replayed` needs it."""
+
+
+def classification_check(batches: Sequence[Tensor], labels: Tensor) -> Check:
+    def check(network: nn.Module) -> dict[str, float]:
+        logits = infer(network, batches)
+        accuracy = (logits.argmax(1) == labels).float().mean().item()
+        return {"val_loss": functional.cross_entropy(logits, labels).item(), "val_accuracy": accuracy}
+
+    return check
 
 
 @dataclass
@@ -42,7 +60,8 @@ class _Progress:
     drops: int = 0
 
     def note(self) -> str:
-        return f"steps, val accuracy {self.history[-1]['val_accuracy']:.2%}" if self.history else "steps"
+        accuracy = self.history[-1].get("val_accuracy") if self.history else None
+        return "steps" if accuracy is None else f"steps, val accuracy {accuracy:.2%}"
 
 
 def fit(
@@ -61,17 +80,14 @@ def fit(
         progress = _Progress(**saved)
         say(f"{task.name}: resuming at step {progress.step:,}")
     saved_at = time.monotonic()
-    losses: list[Tensor] = []
+    learn, losses = _learning_step(task, optimizer), list[Tensor]()
     steps = range(progress.step, schedule.steps)
     for step in track(steps, task.name, len(steps), progress.note):
         if not losses:  # dropout and distortions repeat from any check on
             _seed_torch(task.seed, step)
             network.train()
-        with mixed_precision(task.mixed_precision):
-            loss = task.loss(step)
-        loss.backward()
-        optimizer.step(schedule.factor(step, progress.drops))
-        losses.append(loss.detach())
+        factor = np.array(schedule.factor(step, progress.drops), np.float32)
+        losses.append(learn(*map(torch.from_numpy, (factor, *task.draw(step)))))
         progress.step = step + 1
         if progress.step % schedule.check_every and progress.step < schedule.steps:
             continue
@@ -90,18 +106,27 @@ def fit(
     return progress.history
 
 
+def _learning_step(task: Task, optimizer: Optimizer) -> Callable[..., Tensor]:
+    def learn(factor: Tensor, *drawn: Tensor) -> Tensor:
+        with mixed_precision(task.mixed_precision):
+            loss = task.loss(*(tensor.to(DEVICE) for tensor in drawn))
+        loss.backward()
+        optimizer.step(factor.to(DEVICE))
+        return loss.detach()
+
+    return Replayed(learn) if task.replayable and DEVICE.type == "cuda" else learn
+
+
 def _check(
     network: nn.Module, task: Task, train_loss: float, schedule: Schedule, progress: _Progress
 ) -> None:
     with mixed_precision(task.mixed_precision):
-        logits = infer(network, task.val_batches)
-    val_loss = functional.cross_entropy(logits, task.val_labels).item()
+        record = {"train_loss": train_loss} | task.check(network)
+    val_loss = record["val_loss"]
     if not math.isfinite(train_loss + val_loss):
         raise UserError(
             f"{task.name}: the loss is NaN or infinite at step {progress.step}. Lower the model's lr."
         )
-    accuracy = (logits.argmax(1) == task.val_labels).float().mean().item()
-    record = {"train_loss": train_loss, "val_loss": val_loss, "val_accuracy": accuracy}
     progress.history.append({"step": progress.step} | {k: round(v, 5) for k, v in record.items()})
     if val_loss < progress.best_loss:
         progress.best_loss, progress.checks_since_best = val_loss, 0

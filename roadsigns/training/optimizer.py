@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from roadsigns.core.device import FAST_DTYPE
+from roadsigns.core.device import fast_dtype
 
 _MUON_MOMENTUM = 0.85
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the quintic's coefficients, from Jordan and others, 2024
@@ -44,7 +44,7 @@ class Optimizer:
         return [*self.momenta, *self.means, *self.squares, *self.counts]
 
     @torch.no_grad()
-    def step(self, factor: float = 1.0) -> None:
+    def step(self, factor: Tensor) -> None:
         """Take one step at `factor` times the learning rate, and clear the gradients."""
         lr = self.lr * factor
         gradients = [_take_gradient(p) for p in self.others]
@@ -58,14 +58,20 @@ class Optimizer:
             momentum.mul_(_MUON_MOMENTUM).add_(gradient)
             update = orthogonalised(_flat(gradient.add_(momentum, alpha=_MUON_MOMENTUM)))
             matrix.mul_(len(matrix) ** 0.5 / matrix.norm())
-            _flat(matrix).add_(update, alpha=-_MUON_RATE * lr)
+            _flat(matrix).addcmul_(update, lr, value=-_MUON_RATE)
+
+
+def normalised_weights(network: nn.Module) -> list[Tensor]:
+    """The weights that a batch norm follows: in our networks, those without a bias."""
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    return [layer.weight for layer in layers if layer.bias is None]
 
 
 def orthogonalised(matrix: Tensor, iterations: int = 3) -> Tensor:
     """`matrix` with its singular values pushed towards 1, by Muon's Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T, iterations).T
-    x = (matrix / (matrix.norm() + 1e-7)).to(FAST_DTYPE)
+    x = (matrix / (matrix.norm() + 1e-7)).to(fast_dtype())
     linear, cubic, quintic = _NEWTON_SCHULZ
     for _ in range(iterations):
         gram = x @ x.T

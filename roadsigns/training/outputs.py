@@ -1,26 +1,23 @@
 """The files that training leaves: the model, its predictions, and its scores."""
 
-import io
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from roadsigns.core.model_file import Metadata, sealed
+from roadsigns.core.model_file import Metadata
 from roadsigns.core.progress import say
 from roadsigns.core.scores import score
 from roadsigns.core.store import write_array, write_json
 from roadsigns.evaluate.ranking import ranked
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.network import Network
+from roadsigns.training.onnx_file import as_onnx
 
-OPSET = 17
 STATE = "state.safetensors"
 
 
@@ -92,20 +89,6 @@ class _WithEmbedding(Network):
 
 def _as_onnx(job: Job, trained: Trained) -> bytes:
     names = ["features" if trained.features else "images", "logits", "embedding"]
-    buffer: Any = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        # The tracing exporter takes half a second; its successor takes many, in every stage.
-        torch.onnx.export(
-            _WithEmbedding(trained.network.body, trained.network.head).eval(),
-            (_example(trained),),
-            buffer,
-            input_names=names[:1],
-            output_names=names[1:],
-            dynamic_axes={name: {0: "batch"} for name in names},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(buffer.getvalue())
     info = job.data.info
     metadata = Metadata(
         job.name,
@@ -116,5 +99,5 @@ def _as_onnx(job: Job, trained: Trained) -> bytes:
         job.color,
         trained.features,
     )
-    onnx.helper.set_model_props(model, metadata.encode())
-    return sealed(model.SerializeToString())
+    network = _WithEmbedding(trained.network.body, trained.network.head)
+    return as_onnx(network, [_example(trained)], {name: {0: "batch"} for name in names}, metadata)

@@ -1,21 +1,18 @@
 """Letting the model that ships learn from the validation photos too, once they have chosen it."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import safetensors.torch
 
-from roadsigns.core import device
 from roadsigns.core.dataset import Dataset
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.plugins import load_plugin
 from roadsigns.core.progress import say
 from roadsigns.core.scores import score
 from roadsigns.core.store import read_json
 from roadsigns.training import outputs
 from roadsigns.training.checkpoints import Checkpoints
-from roadsigns.training.run import make_job
+from roadsigns.training.run import train_variants
 
 
 def refit(
@@ -33,17 +30,12 @@ def refit(
 def _refitted(
     validated: Path, data: Dataset, params: ParamsFile, out: Path, checkpoints: Checkpoints | None
 ) -> bool:
-    summary, state = read_json(validated / "summary.json"), validated / outputs.STATE
-    name, _, color = summary["name"].rpartition("-")
-    model = load_plugin("models", name)
-    settings = params.get(name, model.Params)
-    job = make_job(
-        summary["name"], data.with_validation_trained(), color, params, settings.needs(), checkpoints
+    summary, saved = read_json(validated / "summary.json"), validated / outputs.STATE
+    state = safetensors.torch.load_file(saved) if saved.exists() else None
+    job, variants = train_variants(
+        summary["name"], data.with_validation_trained(), params, checkpoints, state
     )
-    if state.exists():
-        job = replace(job, state=safetensors.torch.load_file(state))
-    device.prepare(job.seed)
-    trained = model.train(job, settings)[summary["chosen"]]
+    trained = variants[summary["chosen"]]
     # No unseen image is left to judge it by. But it must at least know the ones that it has just learned.
     before = summary["variants"][summary["chosen"]]["val_accuracy"]
     if score(trained.logits["val"], data.labels[data.val])["accuracy"] < before:

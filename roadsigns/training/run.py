@@ -1,32 +1,40 @@
 """Training one model in one colour, from its params to its files."""
 
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
+
+from torch import Tensor
 
 from roadsigns.augment import params as augment
 from roadsigns.core import device
 from roadsigns.core.dataset import Dataset
-from roadsigns.core.params import Needs, ParamsFile, Seed
+from roadsigns.core.params import Needs, ParamsFile, Precision, Seed
 from roadsigns.core.plugins import load_plugin
 from roadsigns.training import outputs
 from roadsigns.training.checkpoints import Checkpoints
-from roadsigns.training.job import Job
+from roadsigns.training.job import Job, Trained
 
 
 def train_model(
-    model: ModuleType,
-    color: str,
+    name: str, data: Dataset, params: ParamsFile, out: Path, checkpoints: Checkpoints | None = None
+) -> dict[str, float]:
+    """Write the files of a run such as `cnn-rgb` to `out`, and return its metrics."""
+    return outputs.save(*train_variants(name, data, params, checkpoints), out)
+
+
+def train_variants(
+    name: str,
     data: Dataset,
     params: ParamsFile,
-    out: Path,
-    checkpoints: Checkpoints | None = None,
-) -> dict[str, float]:
-    """Write the model's files to `out`, and return its metrics."""
-    name = model.__name__.rpartition(".")[2]
-    settings = params.get(name, model.Params)
-    job = make_job(f"{name}-{color}", data, color, params, settings.needs(), checkpoints)
-    device.prepare(job.seed)
-    return outputs.save(job, model.train(job, settings), out)
+    checkpoints: Checkpoints | None,
+    state: dict[str, Tensor] | None = None,
+) -> tuple[Job, list[Trained]]:
+    section, _, color = name.rpartition("-")
+    model = load_plugin("models", section)
+    settings = params.get(section, model.Params)
+    job = replace(make_job(name, data, color, params, settings.needs(), checkpoints), state=state or {})
+    device.prepare(job.seed, params.get("precision", Precision))
+    return job, model.train(job, settings)
 
 
 def make_job(

@@ -27,16 +27,17 @@ def _add(reading: Reading, files: Files, name: str, content: dict[str, Any]) -> 
             photos[key] = files.photo([image["file_name"]], posixpath.dirname(name), name, reading, split)
         if (photo := photos[key]) is None:
             continue
-        if _is_crowd(annotation) and not all_masks:
-            reading.skip("boxes marked as a crowd", photo)
-            continue
         label, size = (
             classes[str(annotation["category_id"])],
             stated_size(image.get("width"), image.get("height")),
         )
-        reading.samples.append(
-            Sample(photo, label, split or files.splits.of_photo(photo), "", _box(annotation), size)
-        )
+        if _is_crowd(annotation) and not all_masks:
+            reading.skip("boxes marked as a crowd", photo)
+            if annotation.get("bbox"):
+                reading.unscored.append(Sample(photo, label, box=_box(annotation), drawn_on=size))
+        else:
+            own_split = split or files.splits.of_photo(photo)
+            reading.samples.append(Sample(photo, label, own_split, "", _box(annotation), size))
 
 
 def _is_crowd(annotation: dict[str, Any]) -> bool:

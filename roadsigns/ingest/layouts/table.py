@@ -60,7 +60,7 @@ def _by_id(files: Files, name: str, named: Named) -> Table | None:
         return None
     rows, labels = table.rows[:_ROWS_LOOKED_AT], [row["label"] for row in table.rows]
     matches = [
-        files.finder.find(row["path"], posixpath.dirname(name), files.splits.of_file(name)) for row in rows
+        files.index.find(row["path"], posixpath.dirname(name), files.splits.of_file(name)) for row in rows
     ]
     is_of_images = sum(len(found) == 1 for found in matches) > len(rows) / 2
     is_of_classes = len(set(labels)) == len(labels) and any(

@@ -32,10 +32,12 @@ def _add(reading: Reading, files: Files, name: str, root: Element) -> None:
         label = sign.findtext("name", "").strip()
         if not label:
             raise ValueError("an object has no name")
+        sample = Sample(photo, label, files.splits.of_photo(photo), "", _box(sign), size)
         if sign.findtext("difficult", "").strip().lower() in ("1", "true"):
             reading.skip("boxes marked difficult", photo)
+            reading.unscored.append(sample)
         else:
-            reading.samples.append(Sample(photo, label, files.splits.of_photo(photo), "", _box(sign), size))
+            reading.samples.append(sample)
 
 
 def _box(sign: Element) -> Box:

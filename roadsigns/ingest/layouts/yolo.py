@@ -26,7 +26,7 @@ def read(files: Files) -> Reading:
     for name, lines in texts.items():
         folder, stem = posixpath.split(name[: -len(".txt")])
         twin = re.sub(r"(?i)(^|/)labels(?=/|$)", r"\1images", folder)
-        if name in reading.files or not (files.finder.find(stem, twin) or any(map(_LINE.fullmatch, lines))):
+        if name in reading.files or not (files.index.find(stem, twin) or any(map(_LINE.fullmatch, lines))):
             continue
         reading.files.add(name)
         photo = files.photo([stem], twin, name, reading) if any(lines) else None

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from roadsigns.core.device import DEVICE, mixed_precision
 from roadsigns.core.sampling import stream
 from roadsigns.models.signnet.batches import TrainingBatches
-from roadsigns.models.signnet.layers import normalised_weights
 from roadsigns.models.signnet.locator import Locator
 from roadsigns.models.signnet.network import Body, Reader, ensemble, input_size
 from roadsigns.models.signnet.params import Params, Profile
@@ -16,7 +16,7 @@ from roadsigns.models.signnet.pretrained import load_pretrained
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.loop import History, fit
 from roadsigns.training.network import Network
-from roadsigns.training.optimizer import Optimizer
+from roadsigns.training.optimizer import Optimizer, normalised_weights
 from roadsigns.training.schedule import Schedule
 
 _FEWEST_CHECKS, _MOST_STEPS_BETWEEN_CHECKS = 4, 500
@@ -58,8 +58,8 @@ def _fit_member(
     assert isinstance(member.body, Body)
     locator, reader = member.body.locator, nn.Sequential(member.body.readers[0], member.head)
 
-    def loss(step: int) -> Tensor:
-        rng = stream(job.seed, "signnet refit" if job.state else "signnet batches", step)
+    def loss(step: Tensor) -> Tensor:
+        rng = stream(job.seed, "signnet refit" if job.state else "signnet batches", int(step))
         with mixed_precision(False):
             batch = batches.for_reader(rng)
         reading = batch.loss(reader(batch.framed))
@@ -68,5 +68,5 @@ def _fit_member(
     trained = member if with_locator else reader
     optimizer = Optimizer(trained, profile.lr, normalised_weights(trained), beta2=0.99)
     check_every = min(max(profile.steps // _FEWEST_CHECKS, 1), _MOST_STEPS_BETWEEN_CHECKS)
-    task = job.task(loss, input_size(profile.size))
+    task = job.task(lambda step: [np.array(step)], loss, input_size(profile.size))
     return fit(member, task, optimizer, Schedule(profile.steps, check_every), job.checkpoints)

@@ -33,12 +33,6 @@ def zeroed_linear(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
-def normalised_weights(network: nn.Module) -> list[Tensor]:
-    """The weights that a batch norm follows: in these layers, those without a bias."""
-    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
-    return [layer.weight for layer in layers if layer.bias is None]
-
-
 class _Convolution(nn.Conv2d):
     def forward(self, planes: Tensor) -> Tensor:
         if not self.training or planes.shape[2:] != (4, 4) or any(self.padding):

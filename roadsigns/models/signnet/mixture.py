@@ -14,7 +14,7 @@ _NEW_PHOTO_WEIGHT = 3  # in a refit, which is short
 
 class Mixture:
     def __init__(self, data: Dataset) -> None:
-        self.rows = np.concatenate([data.train[data.train < data.photos], data.rendered])
+        self.rows = np.concatenate([data.training_photos, data.rendered])
         self.labels, self.is_photo = data.labels[self.rows], self.rows < data.photos
         self._photos, self._rendered = (
             np.bincount(self.labels[kind], minlength=len(data.classes))

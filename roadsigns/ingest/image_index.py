@@ -19,7 +19,7 @@ def suffix(name: str) -> str:
     return posixpath.splitext(name)[1].lower()
 
 
-class Finder:
+class ImageIndex:
     def __init__(self, names: Iterable[str], splits: SplitNames) -> None:
         self._names = set(names)
         self._splits = splits
