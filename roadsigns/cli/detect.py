@@ -44,7 +44,7 @@ def run(
     }
     if not names:
         raise UserError(
-            f"No images or videos in {', '.join(map(str, paths))}. Give such files, or folders that hold some."
+            f"No images or videos in {', '.join(map(str, paths))}. Give such files, or their folders."
         )
     sorter = Sorter(crops, paths, detector.classifier.metadata.class_names) if crops else None
     search = _Search(detector, names, OutputFolder(draw, paths) if draw else None)

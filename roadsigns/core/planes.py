@@ -23,8 +23,14 @@ def in_color(planes: Tensor, color: str) -> Tensor:
 
 def standardised(planes: Tensor, least_variance: float) -> Tensor:
     """Each image with a mean of 0, and a variance of 1 unless it is nearly flat."""
-    centred = planes - planes.mean((1, 2, 3), keepdim=True)
-    return centred * ((centred * centred).mean((1, 2, 3), keepdim=True) + least_variance).rsqrt()
+    mean, scale = mean_and_scale(planes, least_variance)
+    return (planes - mean).mul_(scale)
+
+
+def mean_and_scale(planes: Tensor, least_variance: float) -> tuple[Tensor, Tensor]:
+    mean = planes.mean((1, 2, 3), keepdim=True)
+    centred = planes - mean
+    return mean, ((centred * centred).mean((1, 2, 3), keepdim=True) + least_variance).rsqrt()
 
 
 def warp(planes: Tensor, transforms: Tensor, size: int, bends: Tensor | None = None) -> Tensor:

@@ -1,6 +1,7 @@
 """Finding the signs in one picture, and naming them."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -16,6 +17,9 @@ from roadsigns.predict.search import search
 READY_FINDER = READY / "finder.onnx"
 _FAINT = 0.5  # down to this share of the finder's threshold, a sign is listed if the classifier knows it
 _BLANK = np.zeros((1, VIEW_SIZE, VIEW_SIZE, 3), np.uint8)  # for the one of its two networks that is not asked
+_LOOKS = 3  # at a candidate, each through the box that the last one corrected
+_LEGIBLE = 15  # pixels of the longer side. A smaller sign is listed, but its name is a guess
+_SURE = 0.5  # the least chance of a sign that is accepted
 _NESTED = 0.6  # share of the smaller box that lies in the other
 
 
@@ -49,18 +53,22 @@ class Spotter:
             return []
         crops = [cut(photo, tuple(box)) for box in boxes]
         answers = self.classifier.probabilities(np.stack([self.classifier.prepare(crop) for crop in crops]))
-        known = answers.max(axis=1) >= self.classifier.metadata.threshold
+        size = sides(boxes).max(axis=1)
+        known = (answers.max(axis=1) >= self.classifier.metadata.threshold) & (size >= _LEGIBLE)
+        chances = chances * np.minimum(size / _LEGIBLE, 1) ** 4
         seen = map(Sighting, boxes, chances.tolist(), answers, known.tolist(), crops)
         listed = _without_nested([one for one in seen if one.accepted or one.chance >= threshold])
         return sorted(listed, key=lambda one: -one.confidence)
 
     def find(self, photo: Image.Image, least_chance: float) -> tuple[np.ndarray, np.ndarray]:
         boxes = search(photo, lambda pixels: self.finder.infer("maps", pixels[None], _BLANK)[0])
-        if not len(boxes):
-            return boxes, np.empty(0)
-        boxes, chances = looked_at(photo, boxes, lambda views: self.finder.infer("verdicts", _BLANK, views))
-        kept = (chances >= least_chance) & (sides(boxes).min(axis=1) >= 1)
-        return boxes[kept], chances[kept]
+        total = np.zeros(len(boxes))
+        for look in range(1, _LOOKS + 1):
+            if len(boxes):
+                boxes, chances = looked_at(photo, boxes, partial(self.finder.infer, "verdicts", _BLANK))
+                kept = (total + chances >= look * least_chance) & (sides(boxes).min(axis=1) >= 1)
+                boxes, total = boxes[kept], (total + chances)[kept]
+        return boxes, total / _LOOKS
 
 
 def _without_nested(seen: list[Sighting]) -> list[Sighting]:

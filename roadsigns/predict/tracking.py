@@ -56,7 +56,7 @@ class Track:
     def verdict(self, threshold: float) -> tuple[Moment, Sighting]:
         """Its best frame, with the joined evidence in place of that frame's own."""
         seen = [one for *_, one in self._clearest]
-        # Most frames must name it: a mean would let one blurred frame refuse it, and a maximum one fluke pass.
+        # A mean would let one blurred frame refuse the sign, and a maximum would let one fluke pass.
         said = np.median([one.probabilities[self.probabilities.argmax()] for one in seen])
         chance = float(np.mean([one.chance for one in seen]))
         joined = replace(

@@ -27,7 +27,7 @@ Check = Callable[[nn.Module], dict[str, float]]
 
 @dataclass(frozen=True)
 class Task:
-    """A step must depend only on its number and the weights at the last check, so that a resumed run repeats."""
+    """So that a resumed run repeats, a step depends only on its number and the weights at the last check."""
 
     name: str
     draw: Callable[[int], Drawn]

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from roadsigns.core.planes import in_color, standardised
 from roadsigns.training.network import Flatten
 
+LEAST_VARIANCE = 1e-4
 _BLACK_LEVEL = 8  # keeps noise in the dark from growing without bound
 
 
@@ -58,4 +59,7 @@ class LogContrast(nn.Module):
         self.color = color
 
     def forward(self, planes: Tensor) -> Tensor:
-        return standardised((in_color(planes, self.color) + _BLACK_LEVEL).log(), least_variance=1e-4)
+        return standardised(self.logs(planes), LEAST_VARIANCE)
+
+    def logs(self, planes: Tensor) -> Tensor:
+        return (in_color(planes, self.color) + _BLACK_LEVEL).log()

@@ -19,6 +19,7 @@ _MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as wel
 _RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
 _REFIT_STEPS, _REFIT_RATE = 0.12, 0.2  # as shares of the first training's
 _FEWEST_REFIT_STEPS = 40
+_LOCATOR_STEPS = (0.4, 0.1)  # as a share of the reader's: from scratch, and pretrained
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,22 @@ class Profile:
     batch_size: int = 192
     width: int = WIDTH
     size: int = SMALL_SIZE
-    """At which the sign is read."""
+    """Of the framed sign."""
     pretrained: bool = False
     members: int = 1
     looks: int = 1
     """How many of `TEST_TIME_CROPS` are averaged."""
+
+    @property
+    def locator_steps(self) -> int:
+        return max(round(self.steps * _LOCATOR_STEPS[self.pretrained]), 1)
 
     def for_refit(self) -> "Profile":
         steps = max(round(self.steps * _REFIT_STEPS), min(self.steps, _FEWEST_REFIT_STEPS))
         return replace(self, steps=steps, lr=self.lr * _REFIT_RATE)
 
 
-PROFILES = {"quick": Profile(540), "default": Profile(2500), "best": Profile(2500, members=5, looks=5)}
+PROFILES = {"quick": Profile(540), "default": Profile(4000), "best": Profile(4000, members=5, looks=5)}
 
 
 class Params(ModelSection):
