@@ -125,7 +125,7 @@ finder:                    # where the data has boxes
   lr: 0.002
   batch_size: 48
   pasted: 2                # rendered signs that it tries to paste into each patch
-  threshold: 0.3           # the least chance of a sign that is listed
+  threshold: 0.2           # the least chance of a sign that is listed
 
 check:
   split: val               # or test

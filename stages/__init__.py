@@ -2,10 +2,13 @@
 
 try:
     from roadsigns.core.errors import exit_at_once_on_interrupt
+
+    exit_at_once_on_interrupt()
+    from roadsigns.core.threads import share_cores
 except ImportError:
     raise SystemExit(
         "Error: these stages need a newer roadsigns. Install it; if a folder roadsigns/ here hides it, run "
         "`roadsigns upgrade`."
     ) from None
 
-exit_at_once_on_interrupt()
+share_cores()

@@ -27,8 +27,9 @@ def main(params: ParamsFile) -> None:
 def score(scenes: dict[int, list[Scene]], judged: str) -> None:
     # Here, so that data without boxes does not wait for them.
     from roadsigns.core.drawing import save
-    from roadsigns.evaluate.detection import Tally, judged_rows, summary
+    from roadsigns.evaluate.detection import Tally, summary
     from roadsigns.evaluate.detection_figures import detection_figures
+    from roadsigns.evaluate.matching import judged_rows
     from roadsigns.predict.detector import Detector
 
     rows = {

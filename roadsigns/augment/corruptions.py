@@ -58,12 +58,12 @@ CORRUPTIONS: dict[str, tuple[Corruption, tuple[float, ...]]] = {
 }
 
 
-def corrupted(images: np.ndarray) -> Iterator[tuple[str, float, np.ndarray]]:
-    """Each corruption's name and strength, with `images` under it. The draws are always the same."""
-    for name, (corrupt, strengths) in CORRUPTIONS.items():
+def corrupted(images: np.ndarray) -> Iterator[np.ndarray]:
+    """`images` under each corruption and strength. The draws are always the same."""
+    for corrupt, strengths in CORRUPTIONS.values():
         for strength in strengths:
             rng = np.random.default_rng(0)
-            yield name, strength, np.stack([corrupt(image, strength, rng) for image in images])
+            yield np.stack([corrupt(image, strength, rng) for image in images])
 
 
 def spoiled_sample(

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
+from roadsigns.core.compiled import compiled
 from roadsigns.core.params import Section
 
 LETTER = "C"
@@ -21,7 +21,7 @@ def compute(images: np.ndarray, params: Params) -> np.ndarray:
     return counts.reshape(count, -1).astype(np.float32) / np.float32(height * width)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count(images: np.ndarray, channels: int, bins: int) -> np.ndarray:
     counts = np.zeros((len(images), channels, bins), np.int32)
     # Neighbours are alike, and an increment waits for the last one to the same counter.

@@ -6,9 +6,9 @@ One symmetric matrix that sums to 1, flattened.
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from pydantic import Field, PositiveInt
 
+from roadsigns.core.compiled import compiled
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import Auto, Section
 from roadsigns.features import in_proportion
@@ -33,7 +33,7 @@ def compute(images: np.ndarray, params: Params) -> np.ndarray:
     return pairs / pairs.sum(axis=1, keepdims=True)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count(images: np.ndarray, width: int, levels: int, distance: int) -> np.ndarray:
     count, height, row_length = images.shape
     is_rgb = row_length > width
@@ -60,7 +60,7 @@ def _count(images: np.ndarray, width: int, levels: int, distance: int) -> np.nda
     return counts
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _encode(row: np.ndarray, code: np.ndarray, levels: np.uint8, is_rgb: bool) -> None:
     if is_rgb:
         for x in range(len(code)):
@@ -71,7 +71,7 @@ def _encode(row: np.ndarray, code: np.ndarray, levels: np.uint8, is_rgb: bool) -
             code[x] = row[x] * levels >> 8
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _pair_up(first: np.ndarray, second: np.ndarray, codes: int, pair: np.ndarray) -> int:
     for x in range(len(second)):
         pair[x] = first[x] * codes + second[x]

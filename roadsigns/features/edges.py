@@ -7,9 +7,9 @@ from functools import cache
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
+from roadsigns.core.compiled import compiled
 from roadsigns.core.images import to_gray
 from roadsigns.core.params import Section
 
@@ -37,7 +37,7 @@ def _bin_of_gradient(bins: int) -> np.ndarray:
     return ((turns * bins + 1e-9).astype(np.int32) % bins).astype(np.uint8).ravel()
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _vote(images: np.ndarray, bin_of: np.ndarray, bins: int) -> np.ndarray:
     count, height, width = images.shape
     votes = np.zeros((count, 4, bins))  # 4 lanes, so that alike neighbours need not wait

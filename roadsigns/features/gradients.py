@@ -8,9 +8,9 @@ from functools import cache
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
+from roadsigns.core.compiled import compiled
 from roadsigns.core.params import Section
 
 LETTER = "G"
@@ -37,7 +37,7 @@ def compute(images: np.ndarray, params: Params) -> np.ndarray:
     return np.hstack([part.reshape(len(images), -1) for part in parts])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _vote(place: np.ndarray, magnitude: np.ndarray, orientations: int) -> np.ndarray:
     """Each pixel shares its magnitude between the two nearest orientations."""
     count, height, width = place.shape

@@ -8,10 +8,10 @@ from functools import cache
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, PositiveInt
 
+from roadsigns.core.compiled import compiled
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import Auto, Section
 from roadsigns.features import in_proportion
@@ -64,7 +64,7 @@ def _bin_of_slot(orientations: int) -> np.ndarray:
     return np.where(low == high, low, orientations).astype(np.uint8)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _cells(
     images: np.ndarray, width: int, cell: int, orientations: int, bin_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +102,7 @@ def _cells(
     return cells, np.array(undecided)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _vote(bin_of: np.ndarray, slot: np.ndarray, magnitude: np.ndarray, columns: np.ndarray) -> np.uint8:
     """Add a row to the histograms of its pixel columns, and return the highest bin."""
     highest = np.uint8(0)
@@ -113,7 +113,7 @@ def _vote(bin_of: np.ndarray, slot: np.ndarray, magnitude: np.ndarray, columns: 
     return highest
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _gather(columns: np.ndarray, cell: int, cells: np.ndarray) -> None:
     """Move the histograms of pixel columns into one row of cells."""
     for column in range(len(cells)):
@@ -126,7 +126,7 @@ def _gather(columns: np.ndarray, cell: int, cells: np.ndarray) -> None:
     columns.reshape(-1)[:] = 0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _take_roots(row: np.ndarray, roots: np.ndarray) -> None:
     if len(roots) == 3:
         for x in range(roots.shape[1]):
@@ -137,7 +137,7 @@ def _take_roots(row: np.ndarray, roots: np.ndarray) -> None:
             roots[0, x] = np.sqrt(np.float64(row[x]))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _gradient(above: np.ndarray, here: np.ndarray, below: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> None:
     for x in range(len(dx) - 2):
         dx[x + 1] = here[x + 2] - here[x]
@@ -145,7 +145,7 @@ def _gradient(above: np.ndarray, here: np.ndarray, below: np.ndarray, dx: np.nda
         dy[x] = below[x] - above[x]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _keep_strongest(dx: np.ndarray, dy: np.ndarray) -> None:
     """Move the largest gradient of the three channels into row 3, breaking ties as scikit-image does."""
     near_ties = 0
@@ -172,14 +172,14 @@ def _keep_strongest(dx: np.ndarray, dy: np.ndarray) -> None:
             dx[3, x], dy[3, x] = dx[best, x], dy[best, x]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _is_rival(dx: float, dy: float, best_dx: float, best_dy: float) -> bool:
     """As long as the best gradient, up to rounding, but made of other numbers."""
     shortfall = best_dx * best_dx + best_dy * best_dy - (dx * dx + dy * dy)
     return (shortfall < 1e-12) & ((abs(dx) != abs(best_dx)) | (abs(dy) != abs(best_dy)))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _to_polar(dx: np.ndarray, dy: np.ndarray, magnitude: np.ndarray, slot: np.ndarray) -> None:
     for x in range(len(dx)):
         across, down = np.float32(dx[x]), np.float32(dy[x])

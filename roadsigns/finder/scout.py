@@ -45,7 +45,7 @@ class Scout(nn.Module):
         return self.head(self.joined(detail + self.context(detail))).float()
 
     def on_patches(self, planes: Tensor) -> Tensor:
-        """As `raw`, with the patches side by side. Alone, all cells would see an edge, as few in photos do."""
+        """As `raw`, with the patches side by side. Alone, every cell would see an edge."""
         count, channels, size, _ = planes.shape
         across = math.gcd(count, _MOSAIC_COLUMNS)
         rows = planes.permute(0, 2, 3, 1).reshape(-1, across, size, size, channels).transpose(1, 2)

@@ -30,7 +30,7 @@ from roadsigns.training.schedule import Schedule
 
 _ROUND = 400  # steps
 _CHECKED_SCENES = 20
-_EXPOSURE, _COLOR_CAST = 0.5, 0.12  # in log scale
+_EXPOSURE, _COLOR_CAST = 0.9, 0.12  # in log scale
 _JUDGE_STEPS, _JUDGE_BATCH = 2, 4  # as multiples of the scout's
 _PATCHES_PER_SHEET = 11
 _SHARES = {"real": (0.45, 0.2), "patches": (0.12, 0.23)}  # of the judge's batches: false alarms, and signs
@@ -91,10 +91,8 @@ class _Trainer:
         def loss(images: Tensor, boxes: Tensor) -> Tensor:
             planes = as_planes(images)
             if scout.training:
-                light = _EXPOSURE * uniform(len(images), 1, 1, 1) + _COLOR_CAST * uniform(
-                    len(images), 3, 1, 1
-                )
-                planes = planes.mul_(light.exp()).clamp_(max=255)
+                exposure, cast = uniform(len(images), 1, 1, 1), uniform(len(images), 3, 1, 1)
+                planes = planes.mul_((_EXPOSURE * exposure + _COLOR_CAST * cast).exp()).clamp_(max=255)
             return loss_per_sign(scout.on_patches(planes), boxes)
 
         rng = np.random.default_rng(0)

@@ -67,8 +67,9 @@ def store_scenes(boxed: dict[str, Boxed], reading: Reading, files: Files | None,
                 }
             )
     write_json(out / "scenes.json", entries)
-    if empty:
-        say(f"For the finder, {len(empty):,} photos without a box count as showing no sign.")
+    if used := sorted(empty.keys() & {entry["path"] for entry in entries}):
+        reading.skipped[WITHOUT_LABEL] = sorted(set(reading.skipped[WITHOUT_LABEL]).difference(used))
+        say(f"{len(used):,} photos have no box, such as {used[0]}. The finder takes them to show no sign.")
 
 
 def _without_signs(boxed: dict[str, Boxed], reading: Reading) -> dict[str, Boxed]:

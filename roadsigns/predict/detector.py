@@ -80,7 +80,7 @@ class Detector:
 
         frames = with_progress(video.frames(), "Searching frames", video.length)
         for track in tracks(on_all_cores(searched, _thinned(frames), MOST_THREADS)):
-            best, sighting = track.verdict(self.classifier.metadata.threshold)
+            best, sighting = track.verdict()
             first, last, time = (round(time, 3) for time in (track.times[0], track.times[-1], best.time))
             trail = np.column_stack([track.times, track.boxes])
             yield VideoDetection(*self._fields(sighting), first, last, time, best.frame, trail)

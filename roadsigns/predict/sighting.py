@@ -1,5 +1,6 @@
 """Finding the signs in one picture, and naming them."""
 
+import itertools
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,11 +16,10 @@ from roadsigns.predict.runtime import READY, ModelSource, Session
 from roadsigns.predict.search import search
 
 READY_FINDER = READY / "finder.onnx"
-_FAINT = 0.5  # down to this share of the finder's threshold, a sign is listed if the classifier knows it
 _BLANK = np.zeros((1, VIEW_SIZE, VIEW_SIZE, 3), np.uint8)  # for the one of its two networks that is not asked
-_LOOKS = 3  # at a candidate, each through the box that the last one corrected
-_LEGIBLE = 15  # pixels of the longer side. A smaller sign is listed, but its name is a guess
-_SURE = 0.5  # the least chance of a sign that is accepted
+_LOOKS = 2  # at a candidate, each through the box that the last one corrected
+_LEGIBLE, _ILLEGIBLE_POWER = 15, 4  # pixels of the longer side. Below that, a name soon becomes a guess
+_SURE = 0.8  # the least chance of a sign that is accepted
 _NESTED = 0.6  # share of the smaller box that lies in the other
 
 
@@ -29,12 +29,17 @@ class Sighting:
     chance: float
     """That there is a sign, as the finder sees it."""
     probabilities: np.ndarray
-    accepted: bool
+    threshold: float
+    """The classifier's."""
     crop: Image.Image
 
     @property
     def confidence(self) -> float:
         return self.chance * float(self.probabilities.max())
+
+    @property
+    def accepted(self) -> bool:
+        return self.chance >= _SURE and float(self.probabilities.max()) >= self.threshold
 
 
 class Spotter:
@@ -47,20 +52,19 @@ class Spotter:
 
     def sightings(self, photo: Image.Image) -> list[Sighting]:
         """Of a decoded photo, most confident first."""
-        threshold = self.finder.metadata.threshold
-        boxes, chances = self.find(photo, _FAINT * threshold)
+        boxes, chances = self.find(photo)
         if not len(boxes):
             return []
         crops = [cut(photo, tuple(box)) for box in boxes]
         answers = self.classifier.probabilities(np.stack([self.classifier.prepare(crop) for crop in crops]))
-        size = sides(boxes).max(axis=1)
-        known = (answers.max(axis=1) >= self.classifier.metadata.threshold) & (size >= _LEGIBLE)
-        chances = chances * np.minimum(size / _LEGIBLE, 1) ** 4
-        seen = map(Sighting, boxes, chances.tolist(), answers, known.tolist(), crops)
-        listed = _without_nested([one for one in seen if one.accepted or one.chance >= threshold])
-        return sorted(listed, key=lambda one: -one.confidence)
+        chances = chances * np.minimum(sides(boxes).max(axis=1) / _LEGIBLE, 1) ** _ILLEGIBLE_POWER
+        thresholds = itertools.repeat(self.classifier.metadata.threshold)
+        seen = list(map(Sighting, boxes, chances.tolist(), answers, thresholds, crops))
+        return sorted(_without_nested(seen), key=lambda one: -one.confidence)
 
-    def find(self, photo: Image.Image, least_chance: float) -> tuple[np.ndarray, np.ndarray]:
+    def find(self, photo: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+        """The boxes that reach the finder's threshold, and their chances."""
+        least_chance = self.finder.metadata.threshold
         boxes = search(photo, lambda pixels: self.finder.infer("maps", pixels[None], _BLANK)[0])
         total = np.zeros(len(boxes))
         for look in range(1, _LOOKS + 1):

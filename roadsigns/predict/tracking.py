@@ -53,16 +53,13 @@ class Track:
         weights = [clarity for clarity, *_ in self._clearest]
         self.probabilities = np.average([one.probabilities for *_, one in self._clearest], 0, weights)
 
-    def verdict(self, threshold: float) -> tuple[Moment, Sighting]:
+    def verdict(self) -> tuple[Moment, Sighting]:
         """Its best frame, with the joined evidence in place of that frame's own."""
         seen = [one for *_, one in self._clearest]
         # A mean would let one blurred frame refuse the sign, and a maximum would let one fluke pass.
-        said = np.median([one.probabilities[self.probabilities.argmax()] for one in seen])
-        chance = float(np.mean([one.chance for one in seen]))
-        joined = replace(
-            seen[0], chance=chance, probabilities=self.probabilities, accepted=bool(said >= threshold)
-        )
-        return self._clearest[0][2], joined
+        probabilities = np.median([one.probabilities for one in seen], axis=0)
+        chance = float(np.median([one.chance for one in seen]))
+        return self._clearest[0][2], replace(seen[0], chance=chance, probabilities=probabilities)
 
     def cost(self, moment: Moment, sighting: Sighting) -> float:
         """Of taking the `sighting` for this sign. Infinite where it cannot be."""

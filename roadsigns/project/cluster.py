@@ -15,16 +15,20 @@ from pathlib import Path
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.params import ParamsFile
+from roadsigns.core.progress import say
 from roadsigns.ingest.source import dvc_file, sources
 from roadsigns.project.commands import dvc, git
 from roadsigns.project.experiments import Experiment, experiment_refs
 
 _IDENTITY = ("-c", "user.name=roadsigns", "-c", "user.email=roadsigns@localhost")
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @dataclass(frozen=True)
 class Snapshot:
     bundle: bytes
+    shallow: str
+    """In a shallow clone, the commits whose parents it lacks."""
     head: str
     changes: str
     """A stash commit with the uncommitted changes, or ''."""
@@ -45,6 +49,8 @@ def run_on_cluster(experiments: list[Experiment], address: str) -> Iterator[tupl
     except (OSError, ValueError):
         raise UserError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
     with client:
+        if not client.nthreads():
+            say(f"The scheduler has no workers. Waiting for one: `dask worker {address} --nthreads 1`.")
         futures = {
             client.submit(_run_on_worker, snapshot, experiment, pure=False): experiment
             for experiment in experiments
@@ -72,7 +78,9 @@ def _snapshot() -> Snapshot:
         bundle = _bundle(Path(), ref)
     finally:
         git("update-ref", "-d", ref)
-    return Snapshot(bundle, head, changes, remote, config["remote"][remote]["url"], _data_options())
+    listed = Path(git("rev-parse", "--git-path", "shallow").strip())
+    shallow = listed.read_text() if listed.exists() else ""
+    return Snapshot(bundle, shallow, head, changes, remote, config["remote"][remote]["url"], _data_options())
 
 
 def _data_options() -> list[str]:
@@ -100,6 +108,8 @@ def _run_on_worker(snapshot: Snapshot, experiment: Experiment) -> bytes:
         git("init", cwd=folder)
         for setting in _IDENTITY[1::2]:
             git("config", *setting.split("="), cwd=folder)
+        if snapshot.shallow:
+            (folder / ".git/shallow").write_text(snapshot.shallow, newline="\n")
         _fetch(snapshot.bundle, "refs/sweep/*:refs/sweep/*", folder)
         git("checkout", "-B", "sweep", snapshot.head, cwd=folder)
         if snapshot.changes:
@@ -117,7 +127,9 @@ def _run_on_worker(snapshot: Snapshot, experiment: Experiment) -> bytes:
         )
         with contextlib.suppress(UserError):  # what the remote lacks is computed here
             dvc("pull", "--run-cache", "--allow-missing", cwd=folder)
-        experiment.run(*snapshot.options, cwd=folder)
+        # Dask's nanny sets these to 1, for many small tasks at once. A run has the machine to itself.
+        set_by_nanny = [name for name in _THREAD_COUNTS if os.environ.get(name) == "1"]
+        experiment.run(*snapshot.options, cwd=folder, unset=set_by_nanny)
         dvc("push", "--run-cache", cwd=folder)
         return _bundle(folder, experiment_refs(folder)[experiment.name], f"^{snapshot.head}")
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from roadsigns.core.errors import UserError
@@ -20,17 +21,19 @@ def committed(path: Path, revision: str = "HEAD") -> str | None:
         return None
 
 
-def dvc(*arguments: str | Path, cwd: Path = Path()) -> str:
-    return _run([sys.executable, "-m", "dvc", *map(str, arguments)], cwd)
+def dvc(*arguments: str | Path, cwd: Path = Path(), unset: Collection[str] = ()) -> str:
+    """`unset` names environment variables that it must not see."""
+    return _run([sys.executable, "-m", "dvc", *map(str, arguments)], cwd, unset)
 
 
-def _run(command: list[str], cwd: Path) -> str:
+def _run(command: list[str], cwd: Path, unset: Collection[str] = ()) -> str:
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
     # A stage's `python` is whatever is on PATH, and it must be this one.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     done = subprocess.run(
         command,
         cwd=cwd,
-        env=os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1"},
+        env=environment | {"PATH": path, "DVC_NO_ANALYTICS": "1"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

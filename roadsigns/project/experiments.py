@@ -1,6 +1,7 @@
 """One run of a sweep, as a DVC experiment."""
 
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +16,9 @@ class Experiment:
     setting: tuple[str, ...]
     seed: int
 
-    def run(self, *options: str, cwd: Path = Path()) -> None:
+    def run(self, *options: str, cwd: Path = Path(), unset: Collection[str] = ()) -> None:
         overrides = [word for item in (*self.setting, f"seed={self.seed}") for word in ("-S", item)]
-        dvc("exp", "run", *options, "--name", self.name, *overrides, cwd=cwd)
+        dvc("exp", "run", *options, "--name", self.name, *overrides, cwd=cwd, unset=unset)
 
 
 def experiment_refs(cwd: Path = Path()) -> dict[str, str]:

@@ -17,8 +17,9 @@ from roadsigns.core.scores import grouped_error
 from roadsigns.core.store import read_array
 from roadsigns.evaluate import params as check
 from roadsigns.evaluate.assessment import assess
-from roadsigns.evaluate.detection import judged_rows, summary
+from roadsigns.evaluate.detection import summary
 from roadsigns.evaluate.gate import EXPORT, Outcomes, judge
+from roadsigns.evaluate.matching import judged_rows
 from roadsigns.ingest.labels import label_key
 from roadsigns.ingest.params import Params
 from roadsigns.ingest.store import describe, ingest

@@ -9,6 +9,7 @@ from roadsigns.core.errors import UserError, require_training_extra
 from roadsigns.core.params import ParamsFile, Seed
 from roadsigns.core.paths import BEST, INGEST, REFIT, SPLIT
 from roadsigns.core.progress import say
+from roadsigns.core.threads import share_cores
 from roadsigns.predict.classifier import Classifier
 from roadsigns.standalone.settings import default_params, require_outside
 
@@ -27,6 +28,7 @@ def train(
 ) -> Classifier:
     """Train `signnet` on `data`, `drawings` or both, as a project would, and write it to `output`."""
     require_training_extra()
+    share_cores()
     reading = {
         "layout": layout,
         "columns": dict(columns or {}),
