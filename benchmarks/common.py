@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from PIL import Image
 from ruamel.yaml import YAML
 
 from roadsigns.core.dataset import Dataset
+from roadsigns.core.scenes import UNSCORED, Scene, scenes_by_part
 from roadsigns.core.store import read_json
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -67,6 +69,15 @@ class Project:
         return read_json(self.folder / "metrics" / f"{run}.json")
 
 
+def gtsdb_scenes(project: Project, part: int) -> list[Scene]:
+    """With GTSRB's class numbers as labels, which are the ready model's."""
+    numbers = np.array(Dataset.of_photos(project.folder).info["class_ids"])
+    return [
+        replace(scene, labels=np.where(scene.labels == UNSCORED, UNSCORED, numbers[scene.labels]))
+        for scene in scenes_by_part(project.folder)[part]
+    ]
+
+
 def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     """The shortest of some runs."""
     times = []
@@ -91,6 +102,14 @@ def unit() -> float:
     from benchmarks import plain
 
     return in_fresh_process(plain.lenet_seconds, UNIT_IMAGES)
+
+
+def quiet_ultralytics(scratch: str | Path) -> None:
+    """Import it without its telemetry, and with its settings in `scratch`."""
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(scratch), "YOLO_VERBOSE": "false"}
+    import ultralytics
+
+    ultralytics.settings.update(sync=False)
 
 
 def write_folders(data: Dataset, rows: np.ndarray, folder: Path) -> Path:

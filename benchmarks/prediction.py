@@ -9,17 +9,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import seconds
+from benchmarks.common import quiet_ultralytics, seconds
 from roadsigns import Classifier
 
 
 def main(folder: str, scratch: str) -> None:
-    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": scratch, "YOLO_VERBOSE": "false"}
+    quiet_ultralytics(scratch)
     import torch
     import ultralytics
     from ultralytics.nn.tasks import ClassificationModel
 
-    ultralytics.settings.update(sync=False)
     weights = f"{scratch}/model.pt"  # untrained, which is as fast as trained
     torch.save(
         {

@@ -1,4 +1,6 @@
-"""Recipe A's features, one image (H, W, 3 or 1) at a time, in scikit-image and plain NumPy."""
+"""Independent references: recipe A's features, one image (H, W, 3 or 1) at a time, and COCO's mAP."""
+
+import contextlib
 
 import numpy as np
 import skimage.feature
@@ -39,3 +41,28 @@ def hog(image, orientations=9, cell=32, block=2):
 
 
 FEATURES = {"color": color, "edges": edges, "cooccurrence": cooccurrence, "hog": hog}
+
+
+def coco_map50(truth, answers):
+    """Rows of (photo number, class, box), and for `answers` also the confidence."""
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    def entry(number, photo, label, box, confidence=1):
+        left, top, right, bottom = map(float, box)
+        extent = {"bbox": [left, top, right - left, bottom - top], "area": (right - left) * (bottom - top)}
+        return dict(id=number, image_id=photo, category_id=label, score=confidence, iscrowd=0, **extent)
+
+    sides = []
+    with contextlib.redirect_stdout(None):
+        for rows in (truth, answers):
+            sides.append(coco := COCO())
+            coco.dataset = {
+                "images": [{"id": photo} for photo in {row[0] for row in truth + answers}],
+                "categories": [{"id": label} for label in {row[1] for row in truth + answers}],
+                "annotations": [entry(number, *row) for number, row in enumerate(rows, 1)],
+            }
+            coco.createIndex()
+        scorer = COCOeval(*sides, "bbox")
+        scorer.evaluate(), scorer.accumulate(), scorer.summarize()
+    return scorer.stats[1]

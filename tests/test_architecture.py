@@ -11,7 +11,7 @@ from tests.conftest import DEFAULTS, ROOT, run
 
 # A package may import only those on earlier lines.
 LAYERS = ["core", "ingest augment features", "split render predict", "evaluate", "training export",
-          "models report", "project standalone", "cli", "__init__ __main__"]  # fmt: skip
+          "models finder report", "project standalone", "cli", "__init__ __main__"]  # fmt: skip
 
 
 def test_imports_flow_one_way():
@@ -38,7 +38,7 @@ def test_each_stage_depends_on_all_that_it_uses_and_on_nothing_else(full):
 
     assert len(full.reads) > 12
     for stage, used in full.reads.items():
-        if stage.name == "plan":
+        if stage.name in ("plan", "finder", "detect"):  # the last two have nothing to do on this data
             continue
         deps = [Path(dep.def_path) for dep in stage.deps if dep not in stage.params]
         files = [Path(file) for file in used["files"]]
@@ -76,8 +76,8 @@ EDITS = [
     ("features/gradients.py", "_OVERLAP = 1.4", "_OVERLAP = 1.5", {"kernel"}),
     ("features/edges.py", "1e-12", "1e-11", {"logreg", "mlp"}),
     ("models/cnn.py", "256", "128", {"cnn"}),
-    ("augment/distortions.py", "_EXPOSURE = 0.4", "_EXPOSURE = 0.5", {"cnn", "lenet", "signnet"}),
-    ("render/camera.py", "_MOST_HAZE = 0.5", "_MOST_HAZE = 0.4", {"render"}),
+    ("augment/distortions.py", "_EXPOSURE = 0.4", "_EXPOSURE = 0.5", {"cnn", "lenet", "signnet", "finder"}),
+    ("render/camera.py", "_MOST_HAZE = 0.5", "_MOST_HAZE = 0.4", {"render", "finder"}),
     ("report/page.css", "1280px", "1200px", {"report"}),
     ("ingest/layouts/voc.py", "left - 1", "left", {"ingest"}),
     ("core/progress.py", "{done:,}/{total:,}", "{done} of {total}", set()),
@@ -85,7 +85,7 @@ EDITS = [
     ("training/loop.py", "Lower the model's lr", "Try a lower lr", set()),
     ("ingest/decoding.py", "Decoding {", "Reading {", set()),
     ("core/images.py", "The one image decoder", "The image decoder", set()),
-    ("predict/classifier.py", 'kind="stable"', 'kind="mergesort"', set()),
+    ("predict/classifier.py", 'kind="stable"', 'kind="mergesort"', {"detect"}),
     ("../params.yaml", "orientations: 9", "orientations: 8", {"logreg", "mlp", "evaluate"}),
     (
         "../params.yaml",

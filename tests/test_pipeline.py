@@ -47,10 +47,12 @@ def test_models_decide_what_runs_and_what_is_shown(project):
     choices = ("-S", "models=[lenet]", "-S", "colors=[gray]", "-S", "lenet.lr=5e-5")
     done = project.run("dvc", "exp", "run", *choices)
     ran = [line.split("'")[1] for line in done.stdout.splitlines() if line.startswith("Running stage")]
-    assert ran == ["plan", "train@lenet-gray", "rank", "refit", "export", "evaluate", "robustness", "report"]
+    assert ran == "plan train@lenet-gray rank refit export detect evaluate robustness report".split()
     assert set(project.metrics()) == {
         "lenet-gray.json",
         "export.json",
+        "finder.json",
+        "detections.csv",
         "leaderboard.csv",
         "predictions.csv",
         "split.csv",

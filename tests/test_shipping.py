@@ -61,9 +61,7 @@ def test_any_model_exports_and_predicts_from_files_as_it_did_in_training(full, n
 
 
 def test_the_export_is_best_on_validation_and_knows_what_is_no_sign(full):
-    best = max(
-        json.loads(text)["val_accuracy"] for name, text in full.metrics().items() if name.endswith(".json")
-    )
+    best = max(json.loads(text)["val_accuracy"] for name, text in full.metrics().items() if "-rgb" in name)
     card = read_json(full / "data/export/card.json")
     assert json.loads(full.metrics()["export.json"])["val_accuracy"] == card["val_accuracy"] == best
     first, *rest = read_csv(full / "metrics/leaderboard.csv")

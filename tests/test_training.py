@@ -20,7 +20,7 @@ from roadsigns.models.signnet import layers
 from roadsigns.models.signnet.params import PROFILES
 from roadsigns.training import network, optimizer
 from roadsigns.training.checkpoints import Checkpoints
-from roadsigns.training.loop import Task, fit
+from roadsigns.training.loop import Task, classification_check, fit
 from roadsigns.training.run import make_job
 from roadsigns.training.schedule import Schedule, shuffled_batch
 from tests.conftest import DEFAULTS, sign
@@ -161,7 +161,7 @@ def test_adam_equals_torch_and_muon_flattens_singular_values():
     for _ in range(5):
         reference.zero_grad()
         (ours(inputs).square().sum() + theirs(inputs).square().sum()).backward()
-        stepper.step()
+        stepper.step(torch.tensor(1.0))
         reference.step()
     torch.testing.assert_close(ours.weight, theirs.weight)
     values = torch.linalg.svdvals(
@@ -174,14 +174,8 @@ def test_early_stopping_keeps_the_best_check_and_drops_the_rate():
     model = nn.Linear(1, 2, bias=False)
     nn.init.zeros_(model.weight)
     # Training pushes towards class 0 for ever, and validation is best at a share of 3 in 4.
-    task = Task(
-        "t",
-        lambda _: model.weight[1, 0] - model.weight[0, 0],
-        [torch.ones(4, 1)],
-        torch.tensor([0, 0, 0, 1]),
-        0,
-        False,
-    )
+    check = classification_check([torch.ones(4, 1)], torch.tensor([0, 0, 0, 1]))
+    task = Task("t", lambda _: [], lambda: model.weight[1, 0] - model.weight[0, 0], check, 0, False)
     history = fit(
         model, task, optimizer.Optimizer(model, 0.11), Schedule(100, 1, patience=4, drop_after=2, drop=0.1)
     )
@@ -271,8 +265,7 @@ def test_other_test_images_change_no_weight(name):
 
 @pytest.mark.parametrize("name", BRIEF)
 def test_constant_images_train_without_bfloat16(name, monkeypatch):
-    for module in (device, optimizer):
-        monkeypatch.setattr(module, "FAST_DTYPE", torch.float32)
+    monkeypatch.setattr(device, "_precision", "float32")
     data = dataset(2, 1)
     result = trained(name, replace(data, images=np.full_like(data.images, 7)), **BRIEF[name])
     assert np.isfinite(result.logits["test"]).all()
@@ -283,7 +276,7 @@ def test_a_resumed_training_ends_with_the_same_weights(name, tmp_path, capsys):
     class Interrupted(Checkpoints):
         def save(self, name, tensors, progress):
             super().save(name, tensors, progress)
-            if progress["step"] == 2 and "member 1" not in name:
+            if progress["step"] == 2 and not name.endswith(("member 1", "locator")):
                 raise KeyboardInterrupt
 
     data, source = dataset(6, 2), tmp_path / "input"
@@ -291,6 +284,7 @@ def test_a_resumed_training_ends_with_the_same_weights(name, tmp_path, capsys):
     with pytest.raises(KeyboardInterrupt):
         trained(name, data, Interrupted(tmp_path / "saved", [source], 0), **BRIEF[name])
     undisturbed = trained(name, data, **BRIEF[name])
+    (tmp_path / "saved/signnet locator.checkpoint").unlink(missing_ok=True)
     saved = max((tmp_path / "saved").iterdir())
     whole = saved.read_bytes()
     damaged = whole[:9000] + b"\xff" * 4000 + whole[13_000:]

@@ -1,0 +1,68 @@
+"""Training a finder of one's own."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from roadsigns.core.store import read_csv, read_json, write_csv
+from roadsigns.finder.scout import loss_per_sign
+from tests.conftest import SIGNS, Project, save
+from tests.streets import street
+
+
+def write_streets(folder, count=60):
+    """Every tenth has no sign."""
+    rng, rows = np.random.default_rng(0), []
+    for number in range(count):
+        placed = [
+            (name, 130 * at + int(rng.integers(50)), int(rng.integers(120)), int(rng.integers(24, 70)))
+            for at, name in enumerate(rng.choice(SIGNS, 3 * bool(number % 10)))
+        ]
+        pixels, boxes = street(placed, (400, 240), number)
+        light = rng.uniform(0.5, 1, 3) ** 0.3 * rng.uniform(0.5, 1)
+        save((pixels * light).astype(np.uint8), folder / f"{number}.jpg")
+        for (name, *_), box in zip(placed, boxes, strict=True):
+            corners = dict(zip(["x1", "y1", "x2", "y2"], box, strict=True))
+            rows.append({"path": f"{number}.jpg", "label": name} | corners)
+    write_csv(folder / "boxes.csv", rows)
+    return folder
+
+
+def test_the_scouts_loss_is_least_for_the_true_box():
+    raw = torch.zeros(1, 5, 8, 8, requires_grad=True)
+    stepper = torch.optim.Adam([raw], 0.05)
+    for _ in range(200):
+        stepper.zero_grad()
+        loss_per_sign(raw, torch.tensor([[[23.0, 10, 51, 30, 1]]])).backward()
+        stepper.step()
+    assert (raw[0, 0] > 3).nonzero().tolist() == [[2, 4]]  # whose centre is at (36, 20)
+    assert raw[0, 1:, 2, 4].tolist() == pytest.approx([1 / 8, 0, 0, np.log(20 / 28)], abs=0.06)
+
+
+@pytest.mark.slow
+def test_data_with_boxes_gets_a_finder_that_is_scored_shown_and_guarded(tmp_path):
+    source = write_streets(tmp_path / "streets")
+    (tmp_path / "project").mkdir()
+    settings = {"finder.steps": 250, "finder.batch_size": 16, "finder.pasted": 0.5}
+    project = Project.create(tmp_path / "project", source, models=["kernel"], **settings)
+    assert {"finder", "detect", "report"} <= project.repro()
+    scores = json.loads(project.metrics()["finder.json"])
+    assert scores["test_map50"] > 0.8 and scores["val_map50"] > 0.8
+    assert "Whole photos" in (project / "plots/report.html").read_text()
+    assert len(read_json(project / "data/scenes/scenes.json")) == 60
+    sides = {(row["path"], row["part"]) for row in read_csv(project / "data/split/parts.csv")}
+    assert len(sides) == len(dict(sides))  # no photo is on two sides
+
+    files = ("--model=data/export/model.onnx", "--finder=data/finder/finder.onnx", "--format=json")
+    report = json.loads(project.run("roadsigns", "evaluate", source, *files).stdout)
+    assert report["detection"]["signs"] == 162 and report["detection"]["map50"] > 0.8
+    assert json.loads(project.run("roadsigns", "detect", source / "1.jpg", *files).stdout)
+    assert not json.loads(project.run("dvc", "plots", "show", "--json").stdout).get("errors")
+
+    project.commit()
+    assert "finder-map50" in project.run("roadsigns", "check").stdout
+    project.set(**{"finder.steps": 2})
+    assert project.repro() == {"finder", "detect", "report"}
+    assert "val_map50 fell" in project.run("roadsigns", "check", code=1).stdout
