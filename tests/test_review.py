@@ -180,7 +180,11 @@ def test_a_sweep_ranks_survives_a_failure_and_resumes(project):
 
 def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
+    with (project / "stages/__init__.py").open("a") as file:  # Dask's nanny sets it to 1
+        file.write("assert 'MKL_NUM_THREADS' not in __import__('os').environ\n")
     project.commit()
+    project.run("git", "fetch", "--depth=1", project.folder.as_uri(), "main")
+    assert (project / ".git/shallow").exists()
     project.run("dvc", "push")
     project.set(**{"cnn.dropout": 0.3})  # an uncommitted change travels too
     local = project.copy(tmp_path / "local")
@@ -206,11 +210,12 @@ def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_p
         start("dask", "scheduler", *loopback, "--port=0", "--scheduler-file", about)
         wait_for(lambda: about.exists() and about.read_text().endswith("}"))
         address = json.loads(about.read_text())["address"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        sweep = start(*command, "--scheduler", address, cwd=project.folder, **pipes)
+        assert any("has no workers" in line for line in sweep.stderr)
         doomed, _ = (
-            start("dask", "worker", address, *loopback, "--nthreads=1", "--no-nanny", cwd=tmp_path / name)
-            for name in "ab"
+            start("dask", "worker", address, *loopback, "--nthreads=1", cwd=tmp_path / name) for name in "ab"
         )
-        sweep = start(*command, "--scheduler", address, cwd=project.folder, stdout=subprocess.PIPE)
         wait_for(lambda: list(tmp_path.glob("a/roadsigns-worker/*/params.yaml")))
         os.killpg(doomed.pid, signal.SIGKILL)
         rows = json.loads(sweep.communicate(timeout=400)[0])

@@ -28,9 +28,15 @@ def standardised(planes: Tensor, least_variance: float) -> Tensor:
 
 
 def mean_and_scale(planes: Tensor, least_variance: float) -> tuple[Tensor, Tensor]:
-    mean = planes.mean((1, 2, 3), keepdim=True)
+    mean = _mean(planes)
     centred = planes - mean
-    return mean, ((centred * centred).mean((1, 2, 3), keepdim=True) + least_variance).rsqrt()
+    return mean, (_mean(centred * centred) + least_variance).rsqrt()
+
+
+def _mean(planes: Tensor) -> Tensor:
+    if torch.onnx.is_in_onnx_export():  # OpenCV 4 gets a mean over three axes wrong
+        return planes.flatten(1).mean(1).view(-1, 1, 1, 1)
+    return planes.mean((1, 2, 3), keepdim=True)
 
 
 def warp(planes: Tensor, transforms: Tensor, size: int, bends: Tensor | None = None) -> Tensor:
@@ -39,12 +45,34 @@ def warp(planes: Tensor, transforms: Tensor, size: int, bends: Tensor | None = N
     `bends` (N, 2, size, size) then moves each point on its own.
     """
     with mixed_precision(False):  # bfloat16 would move a point by a fraction of a pixel
-        grid = (transforms.float() @ _points(size, planes.device)).view(-1, 2, size, size)
+        points = transforms.float() @ _points(size, planes.device)
+        if torch.onnx.is_in_onnx_export():
+            return _gathered(planes, points).view(-1, int(planes.shape[1]), size, size)
+        grid = points.view(-1, 2, size, size)
         if bends is not None:
             grid = grid + bends
         return functional.grid_sample(
             planes.float(), grid.permute(0, 2, 3, 1), padding_mode="border", align_corners=False
         )
+
+
+def _gathered(planes: Tensor, points: Tensor) -> Tensor:
+    """What `grid_sample` gives at `points` (N, 2, P), for runtimes that lack it, as OpenCV 4 does."""
+    channels, side, count = int(planes.shape[1]), int(planes.shape[2]), int(points.shape[2])
+    places = (points * (side / 2) + (side - 1) / 2).clamp(0, side - 1)
+    before = places.floor().clamp(0, side - 2)
+    past = places - before
+    first = before[:, :1] + side * before[:, 1:]
+    pixels = planes.reshape(-1, channels, side * side)
+
+    def corner(offset: int) -> Tensor:
+        return pixels.gather(2, (first + torch.full((1, channels, count), float(offset))).int())
+
+    def between(start: Tensor, end: Tensor, share: Tensor) -> Tensor:
+        return start + (end - start) * share
+
+    upper, lower = (between(corner(row), corner(row + 1), past[:, :1]) for row in (0, side))
+    return between(upper, lower, past[:, 1:])
 
 
 @cache

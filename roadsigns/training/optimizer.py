@@ -5,6 +5,7 @@ convolutions. This calls the same fused Adam routine, and keeps its state as pla
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
@@ -73,10 +74,15 @@ def orthogonalised(matrix: Tensor, iterations: int = 3) -> Tensor:
         return orthogonalised(matrix.T, iterations).T
     x = (matrix / (matrix.norm() + 1e-7)).to(fast_dtype())
     linear, cubic, quintic = _NEWTON_SCHULZ
+    # Each iteration multiplies x by a polynomial of its Gram matrix. That is far smaller than a wide x,
+    # so the polynomials are gathered there and applied once.
+    gram, factors = x @ x.T, list[Tensor]()
     for _ in range(iterations):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
-    return x
+        if factors:
+            gram = factors[-1] @ gram @ factors[-1]
+        factors.append(torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic))
+        factors[-1].diagonal().add_(linear)
+    return reduce(torch.matmul, [*reversed(factors), x])
 
 
 def _flat(weight: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from roadsigns.core.planes import in_color, standardised
 from roadsigns.training.network import Flatten
@@ -19,7 +20,7 @@ def convolution(inputs: int, outputs: int, padding: int = 0, pool: bool = False)
 
 def stem(inputs: int, outputs: int) -> nn.Sequential:
     """Halves the image by folding 2x2 pixels into channels: CPUs are slow on few channels."""
-    return nn.Sequential(nn.PixelUnshuffle(2), _ChannelsLast(), convolution(4 * inputs, outputs, padding=1))
+    return _Stem(nn.PixelUnshuffle(2), _ChannelsLast(), convolution(4 * inputs, outputs, padding=1))
 
 
 def dense(inputs: int, outputs: int) -> nn.Sequential:
@@ -43,6 +44,18 @@ class _Convolution(nn.Conv2d):
         patches = torch.stack([pixels[:, y : y + 3, x : x + 3] for y in (0, 1) for x in (0, 1)], 1)
         outputs = patches.flatten(2) @ self.weight.movedim(1, -1).flatten(1).T
         return outputs.unflatten(1, (2, 2)).permute(0, 3, 1, 2)
+
+
+class _Stem(nn.Sequential):
+    def forward(self, planes: Tensor) -> Tensor:
+        if not torch.onnx.is_in_onnx_export():
+            return super().forward(planes)
+        # The same as one strided convolution, which runtimes are faster at.
+        layer, *after = self[-1].children()
+        assert isinstance(layer, nn.Conv2d)
+        folded = layer.weight.reshape(layer.out_channels, -1, 2, 2, 3, 3)
+        weight = folded.permute(0, 1, 4, 2, 5, 3).reshape(layer.out_channels, -1, 6, 6)
+        return nn.Sequential(*after)(functional.conv2d(planes, weight, stride=2, padding=2))
 
 
 class _ChannelsLast(nn.Module):

@@ -61,8 +61,8 @@ class Locator(nn.Module):
 
 def as_transforms(frames: Tensor) -> Tensor:
     """Frames as `warp` takes them."""
-    scales = frames[:, :2, None].exp() * torch.eye(2, device=frames.device)
-    return torch.cat([scales, frames[:, 2:, None]], 2)
+    scales = frames[:, :2].exp().view(-1, 2, 1) * torch.eye(2, device=frames.device)
+    return torch.cat([scales, frames[:, 2:].reshape(-1, 2, 1)], 2)
 
 
 def staged(signs: Tensor, scenery: Tensor) -> tuple[Tensor, Tensor]:

@@ -72,7 +72,7 @@ class Reader(nn.Module):
         mean, scale = mean_and_scale(glance, layers.LEAST_VARIANCE)
         straightening = self._straightening((glance - mean) * scale)
         with mixed_precision(False):
-            transforms = frames[..., :2] @ straightening + functional.pad(frames[..., 2:], (2, 0))
+            transforms = frames[..., :2] @ straightening + frames * torch.eye(3, device=frames.device)[2:]
         return self.layers((self.contrast.logs(warp(photos, transforms, self.size)) - mean) * scale)
 
     def _straightening(self, glance: Tensor) -> Tensor:
