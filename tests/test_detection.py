@@ -66,11 +66,10 @@ def test_nothing_is_accepted_where_there_is_no_sign(detector):
 
 def test_tiles_give_what_the_whole_photo_gives(detector, monkeypatch):
     pixels, _ = street([("no-entry", 236, 240, 40), ("keep-right", 490, 100, 60)], (700, 500))
-    whole = detector.detect(pixels)
+    whole = [sign.box for sign in detector.detect(pixels) if sign.accepted]
     monkeypatch.setattr(search, "_TILE", 256)
-    assert np.array([sign.box for sign in detector.detect(pixels)]) == pytest.approx(
-        np.array([sign.box for sign in whole]), abs=1
-    )
+    tiled = [sign.box for sign in detector.detect(pixels) if sign.accepted]
+    assert len(whole) == 2 and np.abs(np.subtract(sorted(tiled), sorted(whole))).max() <= 1
 
 
 def test_every_kind_of_photo_gives_boxes_on_the_upright_one(detector, tmp_path):

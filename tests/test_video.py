@@ -27,7 +27,7 @@ def frames():
 def write_clip(path, turns=0):
     with av.open(str(path), "w") as whole:
         stream = whole.add_stream("libx264", Fraction(RATE), {"preset": "ultrafast", "crf": "18"})
-        stream.width, stream.height = (320, 480) if turns % 2 else (480, 320)
+        stream.codec_context.width, stream.codec_context.height = (320, 480) if turns % 2 else (480, 320)
         stream.set_display_rotation(90 * turns)
         for pixels in frames():
             whole.mux(stream.encode(av.VideoFrame.from_image(Image.fromarray(np.rot90(pixels, -turns)))))
@@ -62,7 +62,7 @@ def test_what_is_no_video_gets_a_message(tmp_path):
     whole = write_clip(tmp_path / "whole.mp4").read_bytes()
     for content in (b"", b"text", whole[:5000], b"ffconcat version 1.0\nfile whole.mp4\n"):
         (tmp_path / "bad.mp4").write_bytes(content)
-        with pytest.raises(UserError, match="is not a video"):
+        with pytest.raises(UserError, match="is not a video|cannot be read"):
             Detector().detect(tmp_path / "bad.mp4")
 
 

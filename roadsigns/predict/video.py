@@ -45,7 +45,8 @@ class Video:
         self.fault: UserError | None = None
         """Once it is read: why only a part could be."""
         with self._opened() as stream:
-            self.rate = stream.guessed_rate or Fraction(_USUAL_RATE)
+            rate = stream.guessed_rate
+            self.rate = Fraction(rate.numerator, rate.denominator) if rate else Fraction(_USUAL_RATE)
             self.seconds = _stated_seconds(stream)
         self.length = round(self.seconds * self.rate)
         """In frames, roughly."""
@@ -88,9 +89,7 @@ class Video:
         try:
             with (
                 open(self.path, "rb") as file,
-                av.open(
-                    file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-                ) as whole,
+                av.open(file, "r", options={"format_whitelist": _CONTAINERS}) as whole,
             ):
                 if (stream := whole.streams.best("video")) is None or stream.codec_context is None:
                     raise UserError(f"{self.path} holds no pictures that can be decoded. Give a video.")
@@ -121,10 +120,11 @@ def write_video(file: IO[bytes], pictures: Iterable[tuple[float, Image.Image]], 
 
     with av.open(file, "w", "mp4") as whole:
         stream, stamp = whole.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"}), -1
-        stream.codec_context.time_base = _CLOCK
+        coder = stream.codec_context
+        coder.time_base = _CLOCK
         for time, picture in pictures:
             if stamp < 0:  # H.264 needs even sides
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
+                coder.width, coder.height = (side + side % 2 for side in picture.size)
             frame = av.VideoFrame.from_image(picture)
             frame.time_base, frame.pts = _CLOCK, (stamp := max(round(time / _CLOCK), stamp + 1))
             whole.mux(stream.encode(frame))
