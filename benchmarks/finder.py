@@ -16,7 +16,7 @@ from roadsigns.core.dataset import TEST
 from roadsigns.core.paths import FINDER_MODEL
 from roadsigns.predict.sighting import READY_FINDER
 
-READY_SETTINGS = {"finder__steps": 4800, "split__val_per_class": 1, "split__val_share": 0.01}
+READY_SETTINGS = {"finder__steps": 3600, "split__val_per_class": 1, "split__val_share": 0.01}
 
 
 def main(source: Path, drawings: Path, scratch: Path, seeds: int, ready: bool) -> None:

@@ -19,7 +19,7 @@ SMALLEST, LARGEST = 11, 72
 
 _TILE = 1408  # pixels a side, which bounds the memory
 _TILE_MARGIN = 64  # as far as a cell sees
-_LEAST_CHANCE = 0.05
+_LEAST_CHANCE = 0.02
 _CANDIDATES = 48  # at most, in a megapixel. They grow with its side, as the number of signs hardly does
 _CELLS_PER_CANDIDATE = 16
 _SAME_SIGN = 0.4  # intersection over union
