@@ -4,7 +4,7 @@ from roadsigns.core.dataset import TRAIN, VAL
 from roadsigns.core.params import ParamsFile, Precision, Seed
 from roadsigns.core.paths import CHECKPOINTS, FINDER, FINDER_MODEL, INGEST, SCENES, SPLIT
 from roadsigns.core.progress import say
-from roadsigns.core.scenes import Scene, scenes_by_part
+from roadsigns.core.scenes import Scene, read_scenes, scenes_by_part
 from roadsigns.core.stage import plan_file, run_stage
 from roadsigns.core.store import read_array
 from roadsigns.finder.params import Params
@@ -15,6 +15,8 @@ def main(params: ParamsFile) -> None:
     if scenes := scenes_by_part():
         train(scenes, params)
         say(f"Trained {FINDER_MODEL} on {len(scenes[TRAIN]):,} photos")
+    elif read_scenes(SCENES):
+        say("No finder is trained: training, validation and test each need a photo with a box.")
 
 
 def train(scenes: dict[int, list[Scene]], params: ParamsFile) -> None:

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
+from roadsigns.augment.affine import draw_transforms, warp
 from roadsigns.ingest import demo
 
 
-def street(signs, size=(640, 400), seed=0):
+def street(signs, size=(640, 400), seed=0, slant=0):
     """`signs` are (name, left, top, side). Returns the pixels, and the box of what shows of each sign."""
     (width, height), rng = size, np.random.default_rng(seed)
     picture = cv2.resize(_backdrop(rng), size, interpolation=cv2.INTER_AREA)
@@ -16,6 +17,10 @@ def street(signs, size=(640, 400), seed=0):
     boxes = []
     for name, left, top, side in signs:
         smooth = cv2.GaussianBlur(demo.drawing(name), (0, 0), 0.8)
+        smooth = warp(
+            np.pad(smooth, [(slant, slant)] * 2 + [(0, 0)]),
+            draw_transforms(1, rng, slant, shear=slant / 80)[0],
+        )
         plate = cv2.resize(smooth, (side, side), interpolation=cv2.INTER_AREA)
         x, y = max(left, 0), max(top, 0)
         plate = plate[y - top : height - top, x - left : width - left]

@@ -15,6 +15,7 @@ from roadsigns.evaluate.detection import Tally
 from roadsigns.evaluate.detection_gate import judge_detections
 from roadsigns.evaluate.matching import scene_rows
 from roadsigns.evaluate.params import Params
+from roadsigns.ingest import demo
 from roadsigns.predict import search
 from roadsigns.predict.classifier import READY_MODEL
 from roadsigns.predict.sighting import READY_FINDER
@@ -54,6 +55,11 @@ def assert_found(signs, placed, boxes):
 def test_signs_are_found_and_named(detector, size, placed):
     pixels, boxes = street(placed, size)
     assert_found(detector.detect(pixels), placed, boxes)
+
+
+def test_a_sheet_of_many_signs_gives_them_all(detector):
+    sheet = np.tile(np.pad(demo.drawing("no-entry")[::3, ::3], [(8, 8), (8, 8), (0, 0)]), (8, 10, 1))
+    assert sum(sign.class_id == 17 for sign in detector.detect(sheet)) == 80
 
 
 def test_nothing_is_accepted_where_there_is_no_sign(detector):
@@ -136,7 +142,7 @@ def random_answers(seed, photos=30, recall=0.8):
         said.sort(key=lambda answer: -answer[2])
         answers += [(photo, *answer) for answer in said]
         signs = [Detection(label, "abcd"[label], p, p > 0.3, tuple(box), None) for label, box, p in said]
-        rows += scene_rows(Scene(str(photo), str(photo), 0, boxes, labels, None), signs, "abcd")
+        rows += scene_rows(Scene(str(photo), str(photo), [], boxes, labels, None), signs, "abcd")
     return rows, truth, answers
 
 
@@ -148,7 +154,7 @@ def test_map_equals_pycocotools(seed):
 
 def test_precision_and_recall_worked_by_hand():
     boxes = np.array([[at, 0, at + 10, 10] for at in (0, 20, 40, 60)])
-    scene = Scene("a", "a", 0, boxes, np.array([0, 0, 0, UNSCORED]), None)
+    scene = Scene("a", "a", [], boxes, np.array([0, 0, 0, UNSCORED]), None)
     said = [(0, True), (0, True), (1, False), (3, True)]  # a hit, its double, a shy hit, an unscored sign
     signs = [Detection(0, "a", 0.9, accepted, tuple(boxes[at]), None) for at, accepted in said]
     scores = Tally.of(scene_rows(scene, signs, "a")).scores()

@@ -1,14 +1,22 @@
 """Training a finder of one's own."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 import torch
 
+from roadsigns.core.dataset import TEST, TRAIN, VAL
+from roadsigns.core.paths import INGEST, SCENES, SPLIT
+from roadsigns.core.scenes import scenes_by_part
 from roadsigns.core.store import read_csv, read_json, write_csv
 from roadsigns.finder.scout import loss_per_sign
-from tests.conftest import SIGNS, Project, save
+from roadsigns.ingest.params import Params
+from roadsigns.ingest.store import ingest
+from roadsigns.split import sides
+from roadsigns.split.store import split_images
+from tests.conftest import DEFAULTS, SIGNS, Project, save
 from tests.streets import street
 
 
@@ -17,10 +25,10 @@ def write_streets(folder, count=60):
     rng, rows = np.random.default_rng(0), []
     for number in range(count):
         placed = [
-            (name, 130 * at + int(rng.integers(50)), int(rng.integers(120)), int(rng.integers(24, 70)))
+            (name, 130 * at + int(rng.integers(50)), int(rng.integers(160)), int(rng.integers(34, 80)))
             for at, name in enumerate(rng.choice(SIGNS, 3 * bool(number % 10)))
         ]
-        pixels, boxes = street(placed, (400, 240), number)
+        pixels, boxes = street(placed, (400, 240), number, slant=20)
         light = rng.uniform(0.5, 1, 3) ** 0.3 * rng.uniform(0.5, 1)
         save((pixels * light).astype(np.uint8), folder / f"{number}.jpg")
         for (name, *_), box in zip(placed, boxes, strict=True):
@@ -41,6 +49,32 @@ def test_the_scouts_loss_is_least_for_the_true_box():
     assert raw[0, 1:, 2, 4].tolist() == pytest.approx([1 / 8, 0, 0, np.log(20 / 28)], abs=0.06)
 
 
+def parts_of_scenes(source, root):
+    reading = DEFAULTS.get("data", Params).model_copy(update={"source": str(source)})
+    ingest(reading, root / INGEST, scenes=root / SCENES)
+    split_images(root / INGEST, DEFAULTS.get("split", sides.Params), 0, root / SPLIT)
+    return {part: {scene.path for scene in scenes} for part, scenes in scenes_by_part(root).items()}
+
+
+def test_photos_that_are_not_labelled_yet_do_not_count_as_empty(tmp_path):
+    source = write_streets(tmp_path / "streets")
+    unlabelled = [f"{number}x.jpg" for number in range(3, 9)] + [f"z{number}.jpg" for number in range(21)]
+    for name in unlabelled:
+        save(street([("give-way", 9, 9, 40)], (100, 80))[0], source / name)
+    write_csv(source / "test.csv", ({"path": name} for name in unlabelled[:6]))
+    used = set.union(*parts_of_scenes(source, tmp_path).values())
+    assert used == {f"{number}.jpg" for number in range(60)}
+
+
+def test_a_photo_with_one_sign_that_is_tested_does_not_train(tmp_path):
+    source = write_streets(tmp_path / "streets")
+    shutil.copy(source / "1.jpg", source / "again.jpg")
+    rows = [row | {"split": "train"} for row in read_csv(source / "boxes.csv")]
+    write_csv(source / "boxes.csv", [*rows, rows[2] | {"path": "again.jpg", "split": "test"}])
+    parts = parts_of_scenes(source, tmp_path)
+    assert parts[TEST] == {"again.jpg"} and "1.jpg" not in parts[TRAIN] | parts[VAL]
+
+
 @pytest.mark.slow
 def test_data_with_boxes_gets_a_finder_that_is_scored_shown_and_guarded(tmp_path):
     source = write_streets(tmp_path / "streets")
@@ -52,8 +86,8 @@ def test_data_with_boxes_gets_a_finder_that_is_scored_shown_and_guarded(tmp_path
     assert scores["test_map50"] > 0.8 and scores["val_map50"] > 0.8
     assert "Whole photos" in (project / "plots/report.html").read_text()
     assert len(read_json(project / "data/scenes/scenes.json")) == 60
-    sides = {(row["path"], row["part"]) for row in read_csv(project / "data/split/parts.csv")}
-    assert len(sides) == len(dict(sides))  # no photo is on two sides
+    places = {(row["path"], row["part"]) for row in read_csv(project / "data/split/parts.csv")}
+    assert len(places) == len(dict(places))  # no photo is on two sides
 
     files = ("--model=data/export/model.onnx", "--finder=data/finder/finder.onnx", "--format=json")
     report = json.loads(project.run("roadsigns", "evaluate", source, *files).stdout)
@@ -63,6 +97,8 @@ def test_data_with_boxes_gets_a_finder_that_is_scored_shown_and_guarded(tmp_path
 
     project.commit()
     assert "finder-map50" in project.run("roadsigns", "check").stdout
+    swept = json.loads(project.run("roadsigns", "sweep", "-S", "finder.steps=2,250", "--format=json").stdout)
+    assert [row["setting"] for row in swept] == ["finder.steps=250", "finder.steps=2"]
     project.set(**{"finder.steps": 2})
-    assert project.repro() == {"finder", "detect", "report"}
+    assert project.repro() <= {"finder", "detect", "report"}
     assert "val_map50 fell" in project.run("roadsigns", "check", code=1).stdout

@@ -135,3 +135,18 @@ def test_a_project_of_the_first_release_upgrades_in_one_step(signs, tmp_path):
     project.run("roadsigns", "upgrade")
     assert project.repro() == set()
     assert "up to date" in project.run("roadsigns", "upgrade").stderr
+
+
+@pytest.mark.slow
+def test_a_project_of_the_second_release_upgrades_and_keeps_its_extras(signs, tmp_path):
+    """The fixture holds the pipeline's files of release 0.2.0."""
+    project = Project(tmp_path / "project")
+    zipfile.ZipFile(ROOT / "tests/fixtures/project-0.2.0.zip").extractall(project.folder)
+    project.set(**TINY | {"data.source": str(signs), "models": ["lenet"]})
+    (project / "requirements.txt").write_text("roadsigns[cluster]==0.2.0\n")
+    project.run("git", "init", "--initial-branch=main")
+    project.run("dvc", "init")
+    assert "roadsigns upgrade" in project.run("dvc", "repro", code=255).stderr
+    assert "precision, finder" in project.run("roadsigns", "upgrade").stderr
+    assert re.match(r"roadsigns\[cluster\](?!==0.2.0)", (project / "requirements.txt").read_text())
+    assert {"train@lenet-rgb", "detect"} <= project.repro("detect")

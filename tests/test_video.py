@@ -11,6 +11,7 @@ from PIL import Image
 from roadsigns import Detector, UserError
 from roadsigns.predict.sighting import Sighting
 from roadsigns.predict.tracking import Moment, tracks
+from roadsigns.predict.video import Video
 from tests.conftest import run
 from tests.streets import street
 
@@ -24,13 +25,15 @@ def frames():
         yield street(signs[: 1 + (at >= RATE)], (480, 320))[0]
 
 
-def write_clip(path, turns=0):
+def write_clip(path, turns=0, start=0):
     with av.open(str(path), "w") as whole:
         stream = whole.add_stream("libx264", Fraction(RATE), {"preset": "ultrafast", "crf": "18"})
         stream.codec_context.width, stream.codec_context.height = (320, 480) if turns % 2 else (480, 320)
         stream.set_display_rotation(90 * turns)
-        for pixels in frames():
-            whole.mux(stream.encode(av.VideoFrame.from_image(Image.fromarray(np.rot90(pixels, -turns)))))
+        for number, pixels in enumerate(frames(), start * RATE):
+            frame = av.VideoFrame.from_image(Image.fromarray(np.rot90(pixels, -turns)))
+            frame.pts, frame.time_base = number, Fraction(1, RATE)
+            whole.mux(stream.encode(frame))
         whole.mux(stream.encode())
     return path
 
@@ -58,11 +61,19 @@ def test_a_cut_off_video_gives_what_was_read(tmp_path, suffix):
         assert 17 in [sign.class_id for sign in Detector().detect(clip)]
 
 
+def test_times_count_from_the_start_and_go_on_through_joined_clips(tmp_path):
+    late, joined = Video(write_clip(tmp_path / "late.mkv", start=10)), write_clip(tmp_path / "joined.ts")
+    joined.write_bytes(joined.read_bytes() * 2)
+    assert [frame.time for frame in late.frames()] == pytest.approx(np.arange(FRAMES) / RATE)
+    assert late.fault is None
+    assert [frame.time for frame in Video(joined).frames()] == pytest.approx(np.arange(2 * FRAMES) / RATE)
+
+
 def test_what_is_no_video_gets_a_message(tmp_path):
     whole = write_clip(tmp_path / "whole.mp4").read_bytes()
     for content in (b"", b"text", whole[:5000], b"ffconcat version 1.0\nfile whole.mp4\n"):
         (tmp_path / "bad.mp4").write_bytes(content)
-        with pytest.raises(UserError, match="is not a video|cannot be read"):
+        with pytest.raises(UserError, match=r"is not a video|cannot be read"):
             Detector().detect(tmp_path / "bad.mp4")
 
 

@@ -21,8 +21,8 @@ class Scene:
     path: str
     id: str
     """Of the file's bytes, and its boxes."""
-    row: int
-    """The sign whose part of the split it shares."""
+    rows: list[int]
+    """The signs whose part of the split it shares."""
     boxes: np.ndarray
     labels: np.ndarray
     jpeg: np.ndarray
@@ -39,7 +39,7 @@ def read_scenes(folder: Path) -> list[Scene]:
         Scene(
             entry["path"],
             entry["id"],
-            entry["row"],
+            entry["rows"],
             np.array(entry["boxes"], float).reshape(-1, 4),
             np.array(entry["labels"], int),
             contents[slice(*entry["bytes"])],
@@ -51,5 +51,8 @@ def read_scenes(folder: Path) -> list[Scene]:
 def scenes_by_part(root: Path = Path()) -> dict[int, list[Scene]]:
     """Empty unless training, validation and test each have a photo with a box."""
     scenes, parts = read_scenes(root / SCENES), read_array(root / SPLIT / "rows.npy")["part"]
-    chosen = {part: [scene for scene in scenes if parts[scene.row] == part] for part in (TRAIN, VAL, TEST)}
+    # One sign that is left out, as it repeats a held-out one, takes its whole photo along.
+    chosen = {
+        part: [scene for scene in scenes if (parts[scene.rows] == part).all()] for part in (TRAIN, VAL, TEST)
+    }
     return chosen if all(chosen.values()) else {}

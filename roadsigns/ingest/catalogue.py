@@ -13,7 +13,7 @@ from roadsigns.ingest.classes import Classes
 from roadsigns.ingest.drawing_names import class_labels
 from roadsigns.ingest.drawings import Drawing
 from roadsigns.ingest.labels import label_key, lookalikes
-from roadsigns.ingest.sample import Reading
+from roadsigns.ingest.sample import WITHOUT_LABEL, Reading
 
 
 def add_drawings(reading: Reading, drawings: dict[str, Drawing], file: Path) -> None:
@@ -50,7 +50,7 @@ def _labels(reading: Reading, drawings: dict[str, Drawing]) -> list[str]:
 def unused_catalogue(reading: Reading, classes: Classes) -> str | None:
     """A folder of unlabelled images that are named for most of the classes, as `Meta` in Kaggle's GTSRB."""
     folders = defaultdict(list)
-    for path in reading.skipped.get("images without a label", ()):
+    for path in reading.skipped.get(WITHOUT_LABEL, ()):
         folder, name = posixpath.split(posixpath.splitext(path)[0])
         folders[folder].append(classes.find(name))
     for folder, found in folders.items():

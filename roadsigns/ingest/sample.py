@@ -65,6 +65,8 @@ class Reading:
     """Paths by the reason that they were not used."""
     unscored: list[Sample] = field(default_factory=list)
     """Skipped boxes that do hold a sign, and so are no background to the finder."""
+    listed_splits: dict[str, str] = field(default_factory=dict)
+    """By path, of the photos in split lists, with or without a label."""
     drawn: list[str] = field(default_factory=list)
     """The label of each drawing."""
     variants: dict[str, str] = field(default_factory=dict)

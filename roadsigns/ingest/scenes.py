@@ -2,10 +2,12 @@
 
 import bisect
 import io
+import itertools
 import json
 import posixpath
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,16 +21,18 @@ from roadsigns.core.store import ArrayWriter, write_json
 from roadsigns.core.threads import on_all_cores
 from roadsigns.ingest.files import Files
 from roadsigns.ingest.sample import WITHOUT_LABEL, Reading, Sample
+from roadsigns.ingest.tables import PLACEHOLDERS
 
 _QUALITY = 95  # for a photo that is not a JPEG already
+_LONGEST_EMPTY_RUN = 20  # more photos in a row without a box are more likely not labelled yet
 
 
 @dataclass
 class Boxed:
     """The signs of one photo."""
 
-    row: int
     split: str
+    rows: list[int] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     labels: list[int] = field(default_factory=list)
 
@@ -40,10 +44,11 @@ def store_scenes(boxed: dict[str, Boxed], reading: Reading, files: Files | None,
         unscored[sample.path].append(sample)
     scenes = dict(sorted((boxed | empty).items()))
 
-    def prepared(path: str) -> tuple[bytes, list[Box]] | None:
+    def prepared(path: str) -> tuple[str, bytes, list[Box]] | None:
         assert files is not None
         try:
-            return _as_jpeg(files.read(path), unscored[path], is_known_whole=path in boxed)
+            content = files.read(path)
+            return digest(content), *_as_jpeg(content, unscored[path], is_known_whole=path in boxed)
         except UserError:  # nobody labelled it, so it stays among the skipped
             return None
 
@@ -53,14 +58,14 @@ def store_scenes(boxed: dict[str, Boxed], reading: Reading, files: Files | None,
         for (path, scene), result in zip(scenes.items(), results, strict=True):
             if result is None:
                 continue
-            content, others = result
+            original, content, others = result
             photos.append(np.frombuffer(content, np.uint8))
             boxes = np.round([*scene.boxes, *others], 2).tolist()
             entries.append(
                 {
                     "path": path,
-                    "id": digest(content, json.dumps(sorted(boxes)).encode()),
-                    "row": scene.row,
+                    "id": digest(json.dumps([original, sorted(np.round(boxes).tolist())]).encode()),
+                    "rows": scene.rows,
                     "boxes": boxes,
                     "labels": scene.labels + [UNSCORED] * len(others),
                     "bytes": [stored, stored := stored + len(content)],
@@ -73,24 +78,28 @@ def store_scenes(boxed: dict[str, Boxed], reading: Reading, files: Files | None,
 
 
 def _without_signs(boxed: dict[str, Boxed], reading: Reading) -> dict[str, Boxed]:
-    """Photos without a box, in a folder of one split where most have one.
+    """Photos without a box, among photos of one folder and split of which most have one.
 
     Each goes to the side of its neighbour by name, which is often the next frame of the same drive.
     """
-    unlabelled, neighbours = reading.skipped.get(WITHOUT_LABEL, []), defaultdict(list)
+    neighbours, splits = defaultdict(list), defaultdict(set)
     for path in sorted(boxed):
-        neighbours[posixpath.dirname(path)].append(path)
-    counts = Counter(map(posixpath.dirname, unlabelled))
-    labelled = {
-        folder: paths
-        for folder, paths in neighbours.items()
-        if len(paths) >= counts[folder] and len({boxed[path].split for path in paths}) == 1
-    }
+        neighbours[posixpath.dirname(path), boxed[path].split].append(path)
+        splits[posixpath.dirname(path)].add(boxed[path].split)
+    unlabelled = defaultdict(list)
+    for path in sorted(reading.skipped.get(WITHOUT_LABEL, [])):
+        folder = posixpath.dirname(path)
+        if split := reading.listed_splits.get(path):
+            unlabelled[folder, split].append(path)
+        elif len(splits[folder]) == 1 and not reading.skipped.get(PLACEHOLDERS):
+            unlabelled[folder, min(splits[folder])].append(path)
     empty = {}
-    for path in unlabelled:
-        if beside := labelled.get(posixpath.dirname(path)):
-            neighbour = boxed[beside[max(bisect.bisect(beside, path) - 1, 0)]]
-            empty[path] = Boxed(neighbour.row, neighbour.split)
+    for place, paths in unlabelled.items():
+        beside = neighbours[place]
+        for at, following in itertools.groupby(paths, partial(bisect.bisect, beside)):
+            if len(run := list(following)) <= _LONGEST_EMPTY_RUN and len(paths) <= len(beside):
+                neighbour = boxed[beside[max(at - 1, 0)]]
+                empty |= dict.fromkeys(run, Boxed(neighbour.split, neighbour.rows))
     return empty
 
 

@@ -27,6 +27,7 @@ def listed_photos(files: Files, name: str) -> list[str]:
 def apply_split_lists(files: Files, reading: Reading, named: tables.Named) -> None:
     listed = [*_in_lists(files, reading), *_in_tables(files, reading, named)]
     splits = dict(sorted(listed, key=lambda pair: _LAST_WINS.index(pair[1])))
+    reading.listed_splits = splits
     for sample in reading.samples:
         sample.split = splits.get(sample.path) or sample.split
 
@@ -43,8 +44,8 @@ def _in_lists(files: Files, reading: Reading) -> Iterator[tuple[str, str]]:
 
 
 def _in_tables(files: Files, reading: Reading, named: tables.Named) -> Iterator[tuple[str, str]]:
-    unsplit = {sample.path for sample in reading.samples if not sample.split}
-    for name in reading.skipped.get(tables.WITHOUT_LABELS, []) if unsplit else []:
+    is_needed = any(sample.box or not sample.split for sample in reading.samples)
+    for name in reading.skipped.get(tables.WITHOUT_LABELS, []) if is_needed else []:
         table = tables.read_table(files, name, lambda has: "path" in has, named)
         for row in table.rows if table else []:
             split = stated_split(row) or files.splits.of_file(name)

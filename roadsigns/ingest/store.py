@@ -119,7 +119,8 @@ def _store(
                 sample, (width, height) = sign.sample, sign.extent
                 label = classes.find(sample.label)
                 if sign.box and label is not None:
-                    scene = boxed.setdefault(sample.path, Boxed(counts.total(), sample.split))
+                    scene = boxed.setdefault(sample.path, Boxed(sample.split))
+                    scene.rows.append(counts.total())
                     scene.boxes.append(sign.box)
                     scene.labels.append(label)
                 counts[sample.split or "not yet split"] += 1
@@ -179,6 +180,7 @@ def _in_known_classes(reading: Reading, classes: Classes) -> list[Sample]:
             reading.skip(
                 f"{sample.split} images of class {sample.label!r}, which training lacks", sample.path
             )
+            reading.unscored += [sample] if sample.box else []
         else:
             known.append(sample)
 

@@ -35,6 +35,7 @@ COLUMNS = {
 }
 NO_COLUMN = "none"
 WITHOUT_LABELS = "tables without labels"
+PLACEHOLDERS = "tables of placeholder answers"
 MAX_TITLE_ROWS = 30
 
 Named = Mapping[str, str | None]

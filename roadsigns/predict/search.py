@@ -21,6 +21,7 @@ _TILE = 1408  # pixels a side, which bounds the memory
 _TILE_MARGIN = 64  # as far as a cell sees
 _LEAST_CHANCE = 0.02
 _CANDIDATES = 48  # at most, in a megapixel. They grow with its side, as the number of signs hardly does
+_LIKELY, _MORE_IF_LIKELY = 0.5, 20  # from this chance on, there may be so many times more
 _CELLS_PER_CANDIDATE = 16
 _SAME_SIGN = 0.4  # intersection over union
 
@@ -32,10 +33,11 @@ def search(photo: Image.Image, maps: Maps) -> np.ndarray:
     """The boxes (N, 4) that may hold a sign, likeliest first."""
     most = round(_CANDIDATES * max(photo.width * photo.height / 1e6, 1) ** 0.5)
     cells = np.concatenate([_cells(level, maps) * [1, *[scale] * 4] for level, scale in _levels(photo)])
-    cells = cells[np.argsort(-cells[:, 0], kind="stable")[: most * _CELLS_PER_CANDIDATE]]
+    count = max(most * _CELLS_PER_CANDIDATE, int(np.sum(cells[:, 0] >= _LIKELY)))
+    cells = cells[np.argsort(-cells[:, 0], kind="stable")[:count]]
     chances, boxes = cells[:, 0], cells[:, 1:].clip(0, photo.size * 2)
     found, waiting = list[np.ndarray](), sides(boxes).min(axis=1) >= SMALLEST / 3
-    while waiting.any() and len(found) < most:
+    while waiting.any() and len(found) < most * (_MORE_IF_LIKELY if chances[waiting][0] >= _LIKELY else 1):
         same = waiting & (overlaps(boxes[waiting.argmax(), None], boxes)[0] > _SAME_SIGN)
         weights = chances[same] ** 2
         found.append(weights @ boxes[same] / weights.sum())

@@ -1,7 +1,7 @@
 """Copying classified signs into a folder per class, for people to correct and train on."""
 
 import re
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 from PIL import Image
@@ -10,6 +10,7 @@ from roadsigns.core.images import Box
 from roadsigns.core.paths import UNACCEPTED_FOLDER
 from roadsigns.predict.classifier import Candidate
 from roadsigns.predict.output_folder import OutputFolder, encoded, numbered
+from roadsigns.predict.video import is_video
 
 _NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$')
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
@@ -20,7 +21,9 @@ class Sorter:
     def __init__(self, folder: Path, searched: list[Path], class_names: list[str]) -> None:
         self._folder = OutputFolder(folder, searched)
         # From every folder, since people move them.
-        self._earlier = {sha256(path.read_bytes()).digest() for path in folder.glob("*/*") if path.is_file()}
+        self._earlier = {
+            _digest(path) for path in folder.glob("*/*") if path.is_file() and not is_video(path)
+        }
         self._names: dict[str, str] = {}
         taken = {UNACCEPTED_FOLDER}
         for name in class_names:  # two classes never share a folder, even where letter case is ignored
@@ -42,3 +45,8 @@ class Sorter:
             self._folder.write(
                 Path(self._names[answer.label] if answer.accepted else UNACCEPTED_FOLDER, name), content
             )
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file_digest(file, sha256).digest()

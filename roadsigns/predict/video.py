@@ -18,6 +18,7 @@ SUFFIXES = frozenset(".mp4 .m4v .mov .3gp .mkv .webm .avi .ts .mts .m2ts .mpg .m
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg"
 _USUAL_RATE = 25
 _SLACK = 0.5  # seconds by which a whole video may end before its stated length
+_MOST_ASPECT = 3  # of a pixel, as camcorders and DVDs have oblong ones
 _CLOCK = Fraction(1, 90_000)
 
 
@@ -30,10 +31,12 @@ class Frame:
     time: float
     number: int
     decoded: Any
+    pixel_aspect: float
 
     def upright(self) -> Image.Image:
         """Phones store their frames as the sensor lay, and note the turn."""
-        image = Image.fromarray(self.decoded.to_ndarray(format="rgb24"))
+        width = round(self.decoded.width * self.pixel_aspect)
+        image = Image.fromarray(self.decoded.to_ndarray(format="rgb24", width=width))
         return image.rotate(self.decoded.rotation, expand=True) if self.decoded.rotation else image
 
 
@@ -54,9 +57,10 @@ class Video:
     def frames(self) -> Iterator[Frame]:
         import av
 
-        number, start, time, damaged = 0, None, 0.0, False
+        number, previous, time, damaged = 0, None, 0.0, False
         with self._opened() as stream:
             stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+            aspect = min(max(float(stream.sample_aspect_ratio or 1), 1 / _MOST_ASPECT), _MOST_ASPECT)
             packets = stream.container.demux(stream)
             while True:
                 try:
@@ -69,10 +73,11 @@ class Video:
                     continue
                 damaged |= packet.is_corrupt
                 for frame in decoded:
-                    stamp = number / self.rate if frame.time is None else frame.time
-                    start = stamp if start is None else start
-                    time = max(float(stamp - start), time)
-                    yield Frame(time, number, frame)
+                    if number:  # where clips were joined, the stamps start again
+                        step = 0 if frame.time is None or previous is None else frame.time - previous
+                        time += step if step > 0 else float(1 / self.rate)
+                    previous = frame.time
+                    yield Frame(time, number, frame, aspect)
                     number += 1
         if not number:
             raise UserError(f"{self.path}: none of its frames can be read. Copy or convert it again.")
@@ -109,8 +114,9 @@ def _stated_seconds(stream: Any) -> float:
         return float(stream.frames * stream.time_base)
     if stream.duration:
         return float(stream.duration * stream.time_base)
-    if stated := stream.metadata.get("DURATION"):  # Matroska
-        return sum(float(part) * 60**power for power, part in enumerate(reversed(stated.split(":"))))
+    if stated := stream.metadata.get("DURATION"):  # Matroska, where it is the time of the end
+        end = sum(float(part) * 60**power for power, part in enumerate(reversed(stated.split(":"))))
+        return end - float((stream.start_time or 0) * stream.time_base)
     return (stream.container.duration or 0) / 1e6 if len(stream.container.streams) == 1 else 0
 
 

@@ -71,8 +71,9 @@ def check(against: str) -> Review:
     verdicts = [_verdict(name, before, after, new, settings) for name in names]
     if all(verdict.before is None for verdict in verdicts):
         raise UserError(f"None of {', '.join(names)} has results at {against}. Commit a baseline first.")
-    if detections := list(read_csv(DETECTIONS)):
-        verdicts += judge_detections(_table_at(DETECTIONS, commit), detections, settings)
+    old_detections, detections = _table_at(DETECTIONS, commit), list(read_csv(DETECTIONS))
+    if detections:
+        verdicts += judge_detections(old_detections, detections, settings)
     judged = {verdict.model for verdict in verdicts}
     verdicts += [
         Verdict(
@@ -91,8 +92,12 @@ def check(against: str) -> Review:
     if len(pairs) < max(len(old), len(new)):
         notes[0] += f" That split has {len(new):,} images here, and {len(old):,} at {against}."
     notes += [f"The class {was!r} is now called {name!r}." for was, name in changes.renamed.items()]
-    if not detections and committed(DETECTIONS, commit):
-        notes.append(f"NOT JUDGED: the finder, which is trained at {against} but not here.")
+    old_photos = {row["id"] for row in old_detections}
+    if gone := old_photos - {row["id"] for row in detections}:
+        notes.append(
+            f"NOT JUDGED: the finder on {len(gone):,} of the {len(old_photos):,} photos that it has at "
+            f"{against}. Here they are not scored, or they or their boxes differ."
+        )
     if unjudged := sorted(set(map(changes.class_now, old)) - {row["class"] for row in after}):
         notes.append(
             f"NOT JUDGED, as all their held-out images were removed or relabelled: {', '.join(unjudged)}."

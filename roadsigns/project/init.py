@@ -35,16 +35,21 @@ def init(folder: Path, data: Path | None, drawings: Path | None = None) -> None:
         _exclude(folder, files[".gitignore"])
     if kept:
         say(f"Kept as they were: {', '.join(kept)}")
-    if b"roadsigns" not in (folder / "requirements.txt").read_bytes():
-        say(f"For CI, add this to your requirements.txt: {requirement()}")
-    elif b"@ file:" in (folder / "requirements.txt").read_bytes():
+    advise_on_requirements(folder)
+    say(f"The project is ready. Next: cd into {folder} and run `dvc repro`.")
+    if not (was_empty and _commit(folder)):
+        say("Commit its files before you use `dvc exp run` or `roadsigns sweep`.")
+
+
+def advise_on_requirements(folder: Path) -> None:
+    pins = (folder / "requirements.txt").read_bytes()
+    if not re.search(rb"(?m)^roadsigns\b", pins):
+        say(f"For CI, requirements.txt must install this release, as a wheel or with: {requirement()}")
+    elif b"@ file:" in pins:
         say(
             "requirements.txt names a path on this machine. For CI, put a git URL or a wheel in the "
             "project there."
         )
-    say(f"The project is ready. Next: cd into {folder} and run `dvc repro`.")
-    if not (was_empty and _commit(folder)):
-        say("Commit its files before you use `dvc exp run` or `roadsigns sweep`.")
 
 
 def write_files(folder: Path, files: dict[str, str]) -> None:
@@ -111,11 +116,11 @@ def _project_files(data: Path | None, drawings: Path | None) -> dict[str, str]:
     return files
 
 
-def requirement() -> str:
+def requirement(extras: str = "[train]") -> str:
     """How to install this very release again, from wherever pip took it."""
     origin = json.loads(metadata.distribution("roadsigns").read_text("direct_url.json") or "{}")
     if not origin:
-        return f"roadsigns[train]=={metadata.version('roadsigns')}"
+        return f"roadsigns{extras}=={metadata.version('roadsigns')}"
     if control := origin.get("vcs_info"):
-        return f"roadsigns[train] @ {control['vcs']}+{origin['url']}@{control['commit_id']}"
-    return f"roadsigns[train] @ {origin['url']}"
+        return f"roadsigns{extras} @ {control['vcs']}+{origin['url']}@{control['commit_id']}"
+    return f"roadsigns{extras} @ {origin['url']}"

@@ -12,7 +12,7 @@ from typing import Any
 from roadsigns.core.errors import UserError, require_training_extra
 from roadsigns.core.fingerprint import digest
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.paths import LEADERBOARD, PACKAGE
+from roadsigns.core.paths import FINDER_METRICS, LEADERBOARD, PACKAGE
 from roadsigns.core.progress import say
 from roadsigns.core.store import parse_csv
 from roadsigns.evaluate.ranking import CRITERIA, ranked, tie_breaks
@@ -37,7 +37,8 @@ def sweep(axes: list[str], seeds: int, scheduler: str | None) -> tuple[list[dict
         what = f"{experiment.name} ({' '.join(experiment.setting)} seed={experiment.seed})"
         say(f"{done}/{len(waiting)} {what}: {f'failed. {error}' if error else 'done'}")
         failures += bool(error)
-    return ranking(experiments), failures
+    is_of_finder = axes and all(axis.strip().startswith("finder.") for axis in axes)
+    return (finder_ranking if is_of_finder else ranking)(experiments), failures
 
 
 def plan(axes: list[str], seeds: int) -> list[Experiment]:
@@ -119,11 +120,29 @@ def ranking(experiments: list[Experiment]) -> list[dict[str, Any]]:
     return [row | {"tie_broken_by": reason} for row, reason in zip(rows, tie_breaks(rows), strict=True)]
 
 
+def finder_ranking(experiments: list[Experiment]) -> list[dict[str, Any]]:
+    """One row per setting that trained a finder, by its mean mAP on validation photos."""
+    refs, results = experiment_refs(), dict[tuple[str, ...], dict[str, float]]()
+    for experiment in (experiment for experiment in experiments if experiment.name in refs):
+        if scores := json.loads(committed(FINDER_METRICS, refs[experiment.name]) or "{}"):
+            results.setdefault(experiment.setting, {})[experiment.name] = scores["val_map50"]
+    rows: list[dict[str, Any]] = [
+        {"setting": " ".join(setting)}
+        | _mean_and_spread("val_map50", list(runs.values()))
+        | {"seeds": len(runs), "experiment": next(iter(runs))}
+        for setting, runs in results.items()
+    ]
+    return sorted(rows, key=lambda row: -row["val_map50"])
+
+
+def _mean_and_spread(name: str, values: list[float]) -> dict[str, Any]:
+    spread = round(statistics.stdev(values), 6) if len(values) > 1 else ""
+    return {name: round(statistics.mean(values), 6), "spread": spread}
+
+
 def _over_seeds(runs: list[dict[str, str]]) -> dict[str, Any]:
     means = {key: round(statistics.mean(float(run[key]) for run in runs), 6) for key in CRITERIA}
-    accuracies = [float(run["val_accuracy"]) for run in runs]
-    spread = round(statistics.stdev(accuracies), 6) if len(runs) > 1 else ""
-    first = {"val_accuracy": means["val_accuracy"], "spread": spread}
+    first = _mean_and_spread("val_accuracy", [float(run["val_accuracy"]) for run in runs])
     return first | means | {"seeds": len(runs), "experiment": runs[0]["experiment"]}
 
 

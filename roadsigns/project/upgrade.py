@@ -15,7 +15,7 @@ from roadsigns.core.paths import PACKAGE, TEMPLATE
 from roadsigns.core.plugins import plugin_names
 from roadsigns.core.progress import say
 from roadsigns.project import layout
-from roadsigns.project.init import requirement, write_files
+from roadsigns.project.init import advise_on_requirements, requirement, write_files
 
 _REPLACED = (*layout.PIPELINE_FILES, ".github/workflows/review.yml")
 # Only in pipeline 1: its copy of the library, the stand-ins for two sources, and three stages' outputs.
@@ -54,6 +54,8 @@ def upgrade(folder: Path) -> None:
     say(
         f"All that was replaced is in {backup}, with any edits of yours to dvc.yaml, stages/ or the workflow."
     )
+    if edited:
+        advise_on_requirements(folder)
     say("Next: run `dvc repro`, and commit.")
 
 
@@ -118,6 +120,8 @@ def _other_edits(folder: Path) -> dict[str, str]:
         line for line in layout.template_files(".gitignore")[".gitignore"].splitlines() if line not in ignored
     ]
     pins = re.sub(
-        r"(?m)^roadsigns\b.*$", lambda _: requirement(), text_of("requirements.txt") or "roadsigns\n"
+        r"(?m)^roadsigns\b(\[.*?\])?.*$",
+        lambda line: requirement(line[1] or "[train]"),
+        text_of("requirements.txt") or "roadsigns\n",
     )
     return {".gitignore": "\n".join(ignored) + "\n", "requirements.txt": pins}

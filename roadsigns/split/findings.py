@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from roadsigns.core.dataset import PARTS, TEST, TRAIN, VAL
 from roadsigns.core.store import read_array, read_csv, read_json
@@ -16,6 +17,7 @@ from roadsigns.split.neighbours import components, links_within, members
 from roadsigns.split.tracks import find_tracks
 
 _ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.\w+\.\w+")  # the photo's own name, and a mark for each changed copy
+_LONGEST_CHAIN, _CHAIN_PIECE = 0.5, 0.1  # as shares of the images: a longer one breaks into such pieces
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def examine(ingested: Path) -> Findings:
         unknown = inside[declared[inside] == ""]
         if len(unknown):
             unknown = unknown[np.argsort(ids[unknown], kind="stable")]
-            guessed.append(links_within(find_tracks(thumbnails, unknown, labels[unknown]), unknown))
+            tracks = links_within(find_tracks(thumbnails, unknown, labels[unknown]), unknown)
+            guessed.append(_without_long_chains(tracks, components(len(paths), *known), labels))
     info = read_json(ingested / "info.json")
     return Findings(
         info["classes"],
@@ -105,6 +108,22 @@ def examine(ingested: Path) -> Findings:
         repeating(parts == TEST, parts < TEST),
         tuple(info["drawn"]),
     )
+
+
+def _without_long_chains(links: np.ndarray, known: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A photo of several signs ties their tracks together, until all may hang on one chain."""
+    chains = components(known.max() + 1, known[links])[known[links[0]]]
+    largest = np.bincount(chains).argmax()
+    in_chain = chains == largest
+    if in_chain.mean() <= _LONGEST_CHAIN or not np.ptp(labels[links[0, in_chain]]):
+        return links
+    pieces, sizes, kept = DisjointSet(known.tolist()), np.bincount(known), ~in_chain
+    for at in np.flatnonzero(in_chain):
+        first, second = (pieces[end] for end in known[links[:, at]].tolist())
+        if first != second and (size := sizes[first] + sizes[second]) <= _CHAIN_PIECE * len(chains):
+            pieces.merge(first, second)
+            sizes[pieces[first]], kept[at] = size, True
+    return links[:, kept]
 
 
 def _roboflow_original(path: str, label: int) -> Hashable:

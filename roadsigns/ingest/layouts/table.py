@@ -73,7 +73,7 @@ def _why_no_labels(table: Table) -> str:
     if table.has("accepted", "confidence"):
         return "tables of a model's answers"
     if "submission" in posixpath.basename(table.file).lower():
-        return "tables of placeholder answers"
+        return tables.PLACEHOLDERS
     if table.has("shapeid", "colorid", "signid"):
         return "tables of class drawings"  # in Kaggle's GTSRB
     known = {table.columns.get(key) for key in ("path", "split", "width", "height")}
