@@ -44,7 +44,7 @@ WITHOUT = {
     "transformer jitter": patch.object(network, "TRANSFORMER_JITTER", 0.0),
     "bends": patch.object(distortions, "bends", lambda *_: None),
     "Muon (Adam alone)": patch.object(signnet, "normalised_weights", lambda _: []),
-    "log contrast": patch.object(layers.LogContrast, "forward", lambda _, planes: planes / 64 - 1.5),
+    "the logarithm": patch.object(layers.LogContrast, "logs", lambda _, planes: planes / 64),
     "label smoothing": patch.object(batches, "LABEL_SMOOTHING", 0),
     "mirroring": patch.object(batches, "flip_some", lambda _, labels, *__: labels),
     "blur, occlusion and light": patch.multiple(

@@ -1,5 +1,8 @@
 """One small script per DVC stage: read params and inputs, call the library, write outputs."""
 
+import atexit
+import gc
+
 try:
     from roadsigns.core.errors import exit_at_once_on_interrupt
 
@@ -12,3 +15,4 @@ except ImportError:
     ) from None
 
 share_cores()
+atexit.register(gc.freeze)  # or Python would end by searching all of torch for garbage

@@ -48,7 +48,8 @@ def _place(size: int, above: np.ndarray | None, rng: np.random.Generator) -> np.
     """The corners of a plate in a patch of this `size`."""
     if above is not None:
         return above + (above[3] - above[0]) * rng.uniform(0.95, 1.15)
-    side = log_uniform(*(LARGEST, _LARGEST) if rng.random() < _LARGE_SHARE else (SMALLEST + 1, LARGEST), rng)
+    least, most = (LARGEST, _LARGEST) if rng.random() < _LARGE_SHARE else (SMALLEST + 1, LARGEST)
+    side = log_uniform(least, most, rng)
     corners = draw_corners(1, rng) - 0.5
     if rng.random() < _NARROW_SHARE:
         corners[:, int(rng.random() < 0.25)] *= rng.uniform(_NARROWEST, 1)

@@ -34,7 +34,7 @@ def candidates(scout: Scout, photo: Image.Image) -> np.ndarray:
 
     was_training = scout.training
     scout.eval()
-    found = search(photo, maps)
+    found, _ = search(photo, maps)
     scout.train(was_training)
     return found
 

@@ -93,7 +93,7 @@ def _without_signs(boxed: dict[str, Boxed], reading: Reading) -> dict[str, Boxed
             unlabelled[folder, split].append(path)
         elif len(splits[folder]) == 1 and not reading.skipped.get(PLACEHOLDERS):
             unlabelled[folder, min(splits[folder])].append(path)
-    empty = {}
+    empty: dict[str, Boxed] = {}
     for place, paths in unlabelled.items():
         beside = neighbours[place]
         for at, following in itertools.groupby(paths, partial(bisect.bisect, beside)):

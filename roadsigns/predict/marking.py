@@ -1,5 +1,6 @@
 """Drawing the boxes and names of signs on photos and video."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -40,7 +41,7 @@ def marked_frames(video: Video, signs: Sequence[VideoDetection]) -> Iterator[tup
     """Every frame with its time. A sign bears its final name throughout."""
     starts, ends = (np.array([sign.trail[at, 0] for sign in signs]) for at in (0, -1))
     for frame in video.frames():
-        shown = (signs[at] for at in np.flatnonzero((starts <= frame.time) & (frame.time <= ends)))
+        shown = itertools.compress(signs, (starts <= frame.time) & (frame.time <= ends))
         yield frame.time, mark(frame.upright(), (_at_time(sign, frame.time) for sign in shown))
 
 

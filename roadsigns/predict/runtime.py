@@ -28,7 +28,7 @@ class Session:
         self.path = None if isinstance(file, bytes) else Path(file)
         self.name = str(self.path or "The model")
         if self.path and not self.path.is_file():
-            raise UserError(f"{file} is not a file. `dvc repro` writes data/export/model.onnx.")
+            raise UserError(f"{self.name} is not a file. `dvc repro` writes data/export/model.onnx.")
         content = file if isinstance(file, bytes) else Path(file).read_bytes()
         check_seal(content, self.name)
         options = onnxruntime.SessionOptions()

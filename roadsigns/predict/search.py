@@ -29,8 +29,8 @@ Maps = Callable[[np.ndarray], np.ndarray]
 """From pixels (H, W, 3) to (5, H / CELL, W / CELL): the chance, and left, top, right and bottom."""
 
 
-def search(photo: Image.Image, maps: Maps) -> np.ndarray:
-    """The boxes (N, 4) that may hold a sign, likeliest first."""
+def search(photo: Image.Image, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes (N, 4) that may hold a sign, likeliest first, and their chances."""
     most = round(_CANDIDATES * max(photo.width * photo.height / 1e6, 1) ** 0.5)
     cells = np.concatenate([_cells(level, maps) * [1, *[scale] * 4] for level, scale in _levels(photo)])
     count = max(most * _CELLS_PER_CANDIDATE, int(np.sum(cells[:, 0] >= _LIKELY)))
@@ -40,9 +40,10 @@ def search(photo: Image.Image, maps: Maps) -> np.ndarray:
     while waiting.any() and len(found) < most * (_MORE_IF_LIKELY if chances[waiting][0] >= _LIKELY else 1):
         same = waiting & (overlaps(boxes[waiting.argmax(), None], boxes)[0] > _SAME_SIGN)
         weights = chances[same] ** 2
-        found.append(weights @ boxes[same] / weights.sum())
+        found.append(np.append(weights @ boxes[same] / weights.sum(), chances[same][0]))
         waiting &= ~same
-    return np.reshape(found, (-1, 4))
+    table = np.reshape(found, (-1, 5))
+    return table[:, :4], table[:, 4]
 
 
 def _levels(photo: Image.Image) -> Iterator[tuple[Image.Image, int]]:

@@ -20,6 +20,7 @@ _BLANK = np.zeros((1, VIEW_SIZE, VIEW_SIZE, 3), np.uint8)  # for the one of its 
 _LOOKS = 2  # at a candidate, each through the box that the last one corrected
 _LEGIBLE, _ILLEGIBLE_POWER = 15, 4  # pixels of the longer side. Below that, a name soon becomes a guess
 _SURE = 0.8  # the least chance of a sign that is accepted
+_SCOUTS_SAY, _SIZES_SAY = 0.5, 0.1  # as powers
 _NESTED = 0.6  # share of the smaller box that lies in the other
 
 
@@ -52,7 +53,7 @@ class Spotter:
 
     def sightings(self, photo: Image.Image) -> list[Sighting]:
         """Of a decoded photo, most confident first."""
-        boxes, chances = self.find(photo)
+        boxes, chances, scouted = self._find(photo)
         if not len(boxes):
             return []
         crops = [cut(photo, tuple(box)) for box in boxes]
@@ -60,28 +61,34 @@ class Spotter:
         chances = chances * np.minimum(sides(boxes).max(axis=1) / _LEGIBLE, 1) ** _ILLEGIBLE_POWER
         thresholds = itertools.repeat(self.classifier.metadata.threshold)
         seen = list(map(Sighting, boxes, chances.tolist(), answers, thresholds, crops))
-        return sorted(_without_nested(seen), key=lambda one: -one.confidence)
+        return sorted(_without_nested(seen, chances * scouted**_SCOUTS_SAY), key=lambda one: -one.confidence)
 
-    def find(self, photo: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        """The boxes that reach the finder's threshold, and their chances."""
-        least_chance = self.finder.metadata.threshold
-        boxes = search(photo, lambda pixels: self.finder.infer("maps", pixels[None], _BLANK)[0])
-        total = np.zeros(len(boxes))
+    def _find(self, photo: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The boxes that reach the finder's threshold, their chances, and those from the search alone."""
+        boxes, scouted = search(photo, lambda pixels: self.finder.infer("maps", pixels[None], _BLANK)[0])
+        total = chances = np.zeros(len(boxes))
         for look in range(1, _LOOKS + 1):
             if len(boxes):
-                boxes, chances = looked_at(photo, boxes, partial(self.finder.infer, "verdicts", _BLANK))
-                kept = (total + chances >= look * least_chance) & (sides(boxes).min(axis=1) >= 1)
-                boxes, total = boxes[kept], (total + chances)[kept]
-        return boxes, total / _LOOKS
+                boxes, judged = looked_at(photo, boxes, partial(self.finder.infer, "verdicts", _BLANK))
+                total = total + judged
+                chances = _doubted(total / look, scouted)
+                kept = (chances >= self.finder.metadata.threshold) & (sides(boxes).min(axis=1) >= 1)
+                boxes, chances, scouted, total = boxes[kept], chances[kept], scouted[kept], total[kept]
+        return boxes, chances, scouted
 
 
-def _without_nested(seen: list[Sighting]) -> list[Sighting]:
+def _doubted(judged: np.ndarray, scouted: np.ndarray) -> np.ndarray:
+    """The fainter a candidate was in the search, the lower its odds."""
+    in_favour = judged * scouted**_SCOUTS_SAY
+    return in_favour / (in_favour + 1 - judged)
+
+
+def _without_nested(seen: list[Sighting], strengths: np.ndarray) -> list[Sighting]:
     """A large sign's digits are no signs, and neither is the board that a known sign is printed on."""
-    seen = sorted(seen, key=lambda one: (not one.accepted, -one.chance * areas(one.box) ** 0.5))
-    boxes = np.reshape([one.box for one in seen], (-1, 4))
+    boxes = np.array([one.box for one in seen])
     is_nested = shared_areas(boxes, boxes) > _NESTED * np.minimum.outer(areas(boxes), areas(boxes))
     kept: list[int] = []
-    for at in range(len(seen)):
+    for at in np.lexsort([-strengths * areas(boxes) ** _SIZES_SAY, [not one.accepted for one in seen]]):
         if not is_nested[at, kept].any():
             kept.append(at)
     return [seen[at] for at in kept]
