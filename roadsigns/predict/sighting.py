@@ -21,6 +21,7 @@ _LOOKS = 2  # at a candidate, each through the box that the last one corrected
 _LEGIBLE, _ILLEGIBLE_POWER = 15, 4  # pixels of the longer side. Below that, a name soon becomes a guess
 _SURE = 0.8  # the least chance of a sign that is accepted
 _SCOUTS_SAY, _SIZES_SAY = 0.5, 0.1  # as powers
+_SLACK = 0.05  # around a found box, as a crop that is too tight is harder to read than a loose one
 _NESTED = 0.6  # share of the smaller box that lies in the other
 
 
@@ -56,7 +57,8 @@ class Spotter:
         boxes, chances, scouted = self._find(photo)
         if not len(boxes):
             return []
-        crops = [cut(photo, tuple(box)) for box in boxes]
+        widened = boxes + _SLACK * np.hstack([-sides(boxes), sides(boxes)])
+        crops = [cut(photo, tuple(box)) for box in widened]
         answers = self.classifier.probabilities(np.stack([self.classifier.prepare(crop) for crop in crops]))
         chances = chances * np.minimum(sides(boxes).max(axis=1) / _LEGIBLE, 1) ** _ILLEGIBLE_POWER
         thresholds = itertools.repeat(self.classifier.metadata.threshold)
