@@ -1,4 +1,4 @@
-"""Rebuild the GTSRB model that ships in the package: one `signnet`, trained longer, on photos and drawings.
+"""Replace the GTSRB model that ships in the package: one `signnet`, trained longer, on photos and drawings.
 
 python -m benchmarks.ready_model SOURCE DRAWINGS SCRATCH
 """

@@ -19,6 +19,7 @@ from roadsigns.predict.runtime import Model, Session
 from roadsigns.predict.sighting import READY_FINDER
 from tests.conftest import ROOT, SIGNS, run, save, sign
 from tests.streets import street
+from tests.test_report import CHROMIUM, QUIET
 
 pytestmark = pytest.mark.slow
 MANUAL = (ROOT / "docs/deployment.md").read_text()
@@ -128,7 +129,7 @@ def test_onnxruntime_web_agrees(cases, web):
     assert_agrees(run("node", "run.mjs", cases[0], cwd=web).stdout, cases[1])
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_the_manuals_page_classifies_in_a_browser(web):
     from playwright.sync_api import sync_playwright
 
@@ -136,7 +137,7 @@ def test_the_manuals_page_classifies_in_a_browser(web):
     shutil.copy(READY_MODEL, web / "model.onnx")
     save(sign("give-way", 1, 90), web / "photo.jpg")
     with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
         page.route("**/*", lambda route: route.fulfill(path=web / urlsplit(route.request.url).path[1:]))
         page.goto("http://127.0.0.1/index.html")
         assert page.wait_for_selector("output:not(:empty)").text_content().startswith("13 ")

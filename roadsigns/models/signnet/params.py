@@ -16,6 +16,7 @@ _STEPS_POWER = 0.6  # small sets need more passes over each image than large one
 _FEWEST_STEPS = 100
 _RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
 _MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as well
+_PRETRAINED_STEPS = 0.6  # as a share of those from scratch
 _RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
 _REFIT_STEPS, _REFIT_RATE = 0.12, 0.2  # as shares of the first training's
 _FEWEST_REFIT_STEPS = 40
@@ -81,7 +82,7 @@ class Params(ModelSection):
         pretrained = given.get("pretrained", is_small)
         fitted = replace(
             profile,
-            steps=max(round(steps), _FEWEST_STEPS),
+            steps=max(round(steps * (_PRETRAINED_STEPS if pretrained else 1)), _FEWEST_STEPS),
             lr=profile.lr * min(images / _MOST_IMAGES_PRETRAINED if pretrained else 1, 1) ** _RATE_POWER,
             size=LARGE_SIZE if crowding > 1 and data.size > LARGE_SIZE else SMALL_SIZE,
             pretrained=pretrained,
