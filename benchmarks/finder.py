@@ -2,7 +2,7 @@
 
 python -m benchmarks.finder GTSDB DRAWINGS SCRATCH [--seeds N] [--ready]
 
-`--ready` rebuilds the one that ships in the package: on nearly all training scenes, and for longer.
+`--ready` rebuilds the one that ships in the package: on more of the training scenes, and for longer.
 """
 
 import argparse

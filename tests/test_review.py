@@ -183,12 +183,12 @@ def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_p
     with (project / "stages/__init__.py").open("a") as file:  # Dask's nanny sets it to 1
         file.write("assert 'MKL_NUM_THREADS' not in __import__('os').environ\n")
     project.commit()
-    project.run("git", "fetch", "--depth=1", project.folder.as_uri(), "main")
-    assert (project / ".git/shallow").exists()
     project.run("dvc", "push")
     project.set(**{"cnn.dropout": 0.3})  # an uncommitted change travels too
     local = project.copy(tmp_path / "local")
     command = (*SWEEP, "-S", "cnn.lr=1e-3,1e-2")
+    project.run("git", "fetch", "--depth=1", project.folder.as_uri(), "main")
+    assert "--unshallow" in project.run(*command, code=1).stderr
     processes = []
 
     def start(*words, cwd=tmp_path, **options):

@@ -13,10 +13,10 @@ from pathlib import Path
 from roadsigns.core.errors import UserError
 from roadsigns.core.paths import PACKAGE, is_hidden
 
-# These start stages, watch them and talk to the user.
+# These start stages, watch them, spread their work and talk to the user.
 WITHOUT_EFFECT = frozenset(
     ["stages", "roadsigns"]
-    + [f"roadsigns.core.{name}" for name in ("errors", "fingerprint", "progress", "stage")]
+    + [f"roadsigns.core.{name}" for name in ("errors", "fingerprint", "progress", "stage", "threads")]
 )
 
 

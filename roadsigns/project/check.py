@@ -14,8 +14,9 @@ from ruamel.yaml import YAML
 
 from roadsigns.core.errors import UserError, require_training_extra
 from roadsigns.core.params import ParamsFile
-from roadsigns.core.paths import DETECTIONS, EXPORTED_MODEL, METRICS, PREDICTIONS, SPLIT_RECORD
+from roadsigns.core.paths import DETECTIONS, EXPORTED_MODEL, METRICS, PREDICTIONS, SCENES, SPLIT_RECORD
 from roadsigns.core.records import Record, earlier_positions
+from roadsigns.core.scenes import read_scenes
 from roadsigns.core.store import parse_csv, read_csv, read_json
 from roadsigns.evaluate.detection_gate import judge_detections
 from roadsigns.evaluate.gate import EXPORT, Outcomes, Verdict, judge
@@ -71,7 +72,8 @@ def check(against: str) -> Review:
     verdicts = [_verdict(name, before, after, new, settings) for name in names]
     if all(verdict.before is None for verdict in verdicts):
         raise UserError(f"None of {', '.join(names)} has results at {against}. Commit a baseline first.")
-    old_detections, detections = _table_at(DETECTIONS, commit), list(read_csv(DETECTIONS))
+    old_detections = _table_at(DETECTIONS, commit)
+    detections = list(read_csv(DETECTIONS)) if _has_boxes() else []
     if detections:
         verdicts += judge_detections(old_detections, detections, settings)
     judged = {verdict.model for verdict in verdicts}
@@ -146,7 +148,7 @@ def _require_results(names: list[str], params: ParamsFile) -> None:
         *(METRICS / f"{name}.json" for name in names),
         EXPORTED_MODEL,
         PREDICTIONS,
-        DETECTIONS,
+        *[DETECTIONS] * _has_boxes(),
         SPLIT_RECORD,
     ):
         if not path.exists():
@@ -157,7 +159,9 @@ def _require_results(names: list[str], params: ParamsFile) -> None:
     write_plan(params)  # DVC sees changes of code and data through it
     stale = [
         stage
-        for stage in json.loads(dvc("status", "--json", "--with-deps", "evaluate", "detect"))
+        for stage in json.loads(
+            dvc("status", "--json", "--with-deps", "evaluate", *["detect"] * _has_boxes())
+        )
         if stage != "plan"
     ]
     if stale:
@@ -165,6 +169,10 @@ def _require_results(names: list[str], params: ParamsFile) -> None:
             f"The results are stale: older than the code, params or data of {', '.join(stale[:6])}. Run "
             "`dvc repro`."
         )
+
+
+def _has_boxes() -> bool:
+    return bool(read_scenes(SCENES))
 
 
 def _require_numbers(path: Path) -> None:

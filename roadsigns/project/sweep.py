@@ -90,6 +90,8 @@ def _digest(*texts: str) -> str:
 
 
 def _run_here(experiments: list[Experiment]) -> Iterator[tuple[Experiment, str | None]]:
+    if git("rev-parse", "--is-shallow-repository").strip() == "true":
+        raise UserError("In a shallow clone, DVC loses a sweep's results. Run `git fetch --unshallow` first.")
     remove_abandoned_copies()
     try:
         for experiment in experiments:

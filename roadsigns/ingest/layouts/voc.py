@@ -1,6 +1,7 @@
 """Pascal VOC: one XML file per photo, beside it or in a sibling folder."""
 
 import posixpath
+from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from roadsigns.core.images import Box
@@ -32,12 +33,12 @@ def _add(reading: Reading, files: Files, name: str, root: Element) -> None:
         label = sign.findtext("name", "").strip()
         if not label:
             raise ValueError("an object has no name")
-        sample = Sample(photo, label, files.splits.of_photo(photo), "", _box(sign), size)
         if sign.findtext("difficult", "").strip().lower() in ("1", "true"):
             reading.skip("boxes marked difficult", photo)
-            reading.unscored.append(sample)
+            with suppress(ValueError):  # it is skipped, so its box may be missing
+                reading.unscored.append(Sample(photo, label, box=_box(sign), drawn_on=size))
         else:
-            reading.samples.append(sample)
+            reading.samples.append(Sample(photo, label, files.splits.of_photo(photo), "", _box(sign), size))
 
 
 def _box(sign: Element) -> Box:
