@@ -16,6 +16,7 @@ from roadsigns.export.params import Params
 from roadsigns.export.ship import export
 from roadsigns.predict.classifier import READY_MODEL
 from roadsigns.predict.runtime import Model, Session
+from roadsigns.predict.search import as_rows
 from roadsigns.predict.sighting import READY_FINDER
 from tests.conftest import ROOT, SIGNS, run, save, sign
 from tests.streets import street
@@ -68,8 +69,8 @@ def cases(full, tmp_path_factory):
             width = given.type.tensor_type.shape.dim[1].dim_value
             values = np.random.default_rng(0).random((4, width), np.float32) / 10
         runs.append((file, {given.name: values}, "probabilities"))
-    views = np.stack([sign(name) for name in SIGNS])
-    finding = {"images": street([("no-entry", 60, 20, 40)], (160, 96))[0][None], "views": views}
+    views = sign("give-way")[None]
+    finding = {"rows": as_rows(street([("no-entry", 60, 20, 40)], (160, 96))[0][None]), "views": views}
     runs += [(READY_FINDER, finding, output) for output in ("maps", "verdicts")]
     listed = [
         {

@@ -11,9 +11,12 @@ from roadsigns.core.dataset import TEST, TRAIN, VAL
 from roadsigns.core.paths import INGEST, SCENES, SPLIT
 from roadsigns.core.scenes import scenes_by_part
 from roadsigns.core.store import read_csv, read_json, write_csv
+from roadsigns.finder import training
 from roadsigns.finder.scout import loss_per_sign
 from roadsigns.ingest.params import Params
 from roadsigns.ingest.store import ingest
+from roadsigns.predict.runtime import Session
+from roadsigns.predict.search import as_rows
 from roadsigns.split import sides
 from roadsigns.split.store import split_images
 from tests.conftest import DEFAULTS, SIGNS, Project, save
@@ -47,6 +50,15 @@ def test_the_scouts_loss_is_least_for_the_true_box():
         stepper.step()
     assert (raw[0, 0] > 3).nonzero().tolist() == [[2, 4]]  # whose centre is at (36, 20)
     assert raw[0, 1:, 2, 4].tolist() == pytest.approx([1 / 8, 0, 0, np.log(20 / 28)], abs=0.06)
+
+
+def test_the_file_computes_what_the_networks_do():
+    finder, photos = training._Finder().eval(), torch.randint(256, (2, 48, 80, 3), dtype=torch.uint8)
+    torch.nn.init.normal_(finder.scout.head.weight)
+    views, file = photos[:, :32, :32].contiguous(), Session(training._as_file(finder, 0.2))
+    for name, expected in {"maps": finder.scout(photos), "verdicts": finder.judge(views)}.items():
+        found = file.infer(name, as_rows(photos.numpy()), views.numpy())
+        np.testing.assert_allclose(found, expected.detach(), atol=1e-3)
 
 
 def parts_of_scenes(source, root):

@@ -39,22 +39,22 @@ class Judge(nn.Module):
         )
 
     def raw(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        """The log odds of a sign, and its box in a view that spans -1 to 1."""
+        """The log odds of a sign (N, 1), and its box in a view that spans -1 to 1."""
         values = standardised(in_logs(planes), least_variance=0.01)
         outputs = self.layers(values.contiguous(memory_format=torch.channels_last)).float()
-        return outputs[:, 0], self.usual_box + _SHIFT * outputs[:, 1:]
+        return outputs[:, :1], self.usual_box + _SHIFT * outputs[:, 1:]
 
     def forward(self, views: Tensor) -> Tensor:
         log_odds, boxes = self.raw(as_planes(views))
-        return torch.cat([log_odds[:, None].sigmoid(), (boxes + 1) / 2], 1)
+        return torch.cat([log_odds.sigmoid(), (boxes + 1) / 2], 1)
 
     def loss(self, views: Tensor, boxes: Tensor, is_sign: Tensor) -> Tensor:
         """`views` show a little more than the judge sees, and are distorted in training."""
         with mixed_precision(False):
             planes, boxes = _distorted(as_planes(views), boxes, strength=float(self.training))
         log_odds, said = self.raw(planes)
-        of_sign = _BOX_WEIGHT * (said - boxes).abs().sum(1) - functional.logsigmoid(log_odds)
-        return torch.where(is_sign, of_sign, false_alarm_loss(log_odds)).mean()
+        of_sign = _BOX_WEIGHT * (said - boxes).abs().sum(1, keepdim=True) - functional.logsigmoid(log_odds)
+        return torch.where(is_sign[:, None], of_sign, false_alarm_loss(log_odds)).mean()
 
 
 def _distorted(planes: Tensor, boxes: Tensor, strength: float) -> tuple[Tensor, Tensor]:

@@ -1,13 +1,14 @@
 """The network that looks everywhere, and what it learns from boxes."""
 
 import math
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from roadsigns.core.planes import as_planes
-from roadsigns.finder.layers import convolution, false_alarm_loss, in_logs
+from roadsigns.finder.layers import convolution, convolved_logs, false_alarm_loss, in_logs
 from roadsigns.predict.search import CELL, LARGEST, SMALLEST
 
 _USUAL_SIDE = 28
@@ -41,7 +42,9 @@ class Scout(nn.Module):
 
     def raw(self, planes: Tensor) -> Tensor:
         """Per cell: log odds, the way to the sign's centre in cells, and the log of its sides."""
-        detail = self.detail(in_logs(planes))
+        return self._from_detail(self.detail(in_logs(planes)))
+
+    def _from_detail(self, detail: Tensor) -> Tensor:
         return self.head(self.joined(detail + self.context(detail))).float()
 
     def on_patches(self, planes: Tensor) -> Tensor:
@@ -54,9 +57,18 @@ class Scout(nn.Module):
         return cells.permute(1, 3, 0, 2, 4).flatten(0, 1)
 
     def forward(self, photos: Tensor) -> Tensor:
-        raw = self.raw(as_planes(photos))
-        centre, half = CELL * raw[:, 1:3], _USUAL_SIDE / 2 * raw[:, 3:].exp()
-        return torch.cat([raw[:, :1].sigmoid(), centre - half, centre + half], 1)
+        return _maps(self.raw(as_planes(photos)))
+
+    def on_rows(self, rows: Tensor) -> Tensor:
+        """As `forward`, in the form that the model file has."""
+        (layer, *after), *others = (block.children() for block in self.detail)
+        assert isinstance(layer, nn.Conv2d)
+        return _maps(self._from_detail(nn.Sequential(*after, *chain(*others))(convolved_logs(rows, layer))))
+
+
+def _maps(raw: Tensor) -> Tensor:
+    centre, half = CELL * raw[:, 1:3], _USUAL_SIDE / 2 * raw[:, 3:].exp()
+    return torch.cat([raw[:, :1].sigmoid(), centre - half, centre + half], 1)
 
 
 def loss_per_sign(raw: Tensor, boxes: Tensor) -> Tensor:

@@ -18,10 +18,11 @@ from roadsigns.core.threads import on_all_cores
 from roadsigns.finder.cases import Cases
 from roadsigns.finder.judge import Judge
 from roadsigns.finder.params import Params
-from roadsigns.finder.patches import SEEN_SIZE, Cutter, Patches, flagged_boxes
+from roadsigns.finder.patches import Cutter, Patches, flagged_boxes
 from roadsigns.finder.rounds import Rounds, candidates
 from roadsigns.finder.scout import Scout, loss_per_sign
 from roadsigns.predict.close_look import VIEW_SIZE
+from roadsigns.predict.search import as_rows
 from roadsigns.training.checkpoints import Checkpoints
 from roadsigns.training.loop import Drawn, Task, fit
 from roadsigns.training.onnx_file import as_onnx
@@ -42,8 +43,8 @@ class _Finder(nn.Module):
         super().__init__()
         self.scout, self.judge = Scout(), Judge()
 
-    def forward(self, images: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
-        return self.scout(images), self.judge(views)
+    def forward(self, rows: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        return self.scout.on_rows(rows), self.judge(views)
 
 
 def train_finder(
@@ -65,18 +66,23 @@ def train_finder(
     trainer = _Trainer(rounds, checked, steps, checkpoints)
     trainer.fit_scout(finder.scout)
     trainer.fit_judge(finder.judge)
-    examples = [torch.zeros(2, size, size, 3, dtype=torch.uint8) for size in (SEEN_SIZE, VIEW_SIZE)]
+    return _as_file(finder, params.threshold)
+
+
+def _as_file(finder: _Finder, threshold: float) -> bytes:
+    views = np.zeros((2, VIEW_SIZE, VIEW_SIZE, 3), np.uint8)
+    examples = [torch.from_numpy(as_rows(views)), torch.from_numpy(views)]
     free_axes = {
-        "images": {0: "batch", 1: "height", 2: "width"},
+        "rows": {0: "batch", 2: "height", 3: "values"},
         "views": {0: "count"},
-        "maps": {0: "batch", 2: "rows", 3: "columns"},
+        "maps": {0: "batch", 2: "down", 3: "across"},
         "verdicts": {0: "count"},
     }
     return as_onnx(
         finder,
         examples,
         free_axes,
-        Metadata("finder", ["sign"], [0], 0, 0, "rgb", threshold=params.threshold),
+        Metadata("finder", ["sign"], [0], 0, 0, "rgb", threshold=threshold),
     )
 
 

@@ -46,6 +46,11 @@ def search(photo: Image.Image, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
     return table[:, :4], table[:, 4]
 
 
+def as_rows(photos: np.ndarray) -> np.ndarray:
+    """From (N, H, W, 3) to (N, 1, H, 3 W), for the model file, which would be slow to make colour planes."""
+    return photos.reshape(len(photos), 1, photos.shape[1], -1)
+
+
 def _levels(photo: Image.Image) -> Iterator[tuple[Image.Image, int]]:
     yield photo, (scale := 1)
     while max(photo.size) > LARGEST * 2 / 3 and min(photo.size) > 2 * SMALLEST:

@@ -13,7 +13,7 @@ from roadsigns.core.images import cut
 from roadsigns.predict.classifier import Classifier
 from roadsigns.predict.close_look import VIEW_SIZE, looked_at
 from roadsigns.predict.runtime import READY, ModelSource, Session
-from roadsigns.predict.search import search
+from roadsigns.predict.search import as_rows, search
 
 READY_FINDER = READY / "finder.onnx"
 _BLANK = np.zeros((1, VIEW_SIZE, VIEW_SIZE, 3), np.uint8)  # for the one of its two networks that is not asked
@@ -67,11 +67,12 @@ class Spotter:
 
     def _find(self, photo: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The boxes that reach the finder's threshold, their chances, and those from the search alone."""
-        boxes, scouted = search(photo, lambda pixels: self.finder.infer("maps", pixels[None], _BLANK)[0])
+        boxes, scouted = search(photo, lambda tile: self.finder.infer("maps", as_rows(tile[None]), _BLANK)[0])
+        verdicts = partial(self.finder.infer, "verdicts", as_rows(_BLANK))
         total = chances = np.zeros(len(boxes))
         for look in range(1, _LOOKS + 1):
             if len(boxes):
-                boxes, judged = looked_at(photo, boxes, partial(self.finder.infer, "verdicts", _BLANK))
+                boxes, judged = looked_at(photo, boxes, verdicts)
                 total = total + judged
                 chances = _doubted(total / look, scouted)
                 kept = (chances >= self.finder.metadata.threshold) & (sides(boxes).min(axis=1) >= 1)

@@ -157,12 +157,9 @@ def _require_results(names: list[str], params: ParamsFile) -> None:
             _require_numbers(path)
     require_training_extra()
     write_plan(params)  # DVC sees changes of code and data through it
+    judged = ["evaluate", "detect"] if _has_boxes() else ["evaluate"]
     stale = [
-        stage
-        for stage in json.loads(
-            dvc("status", "--json", "--with-deps", "evaluate", *["detect"] * _has_boxes())
-        )
-        if stage != "plan"
+        stage for stage in json.loads(dvc("status", "--json", "--with-deps", *judged)) if stage != "plan"
     ]
     if stale:
         raise UserError(
