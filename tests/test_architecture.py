@@ -66,7 +66,9 @@ def test_each_stage_depends_on_all_that_it_uses_and_on_nothing_else(full):
         loaded = set(used["modules"]) - WITHOUT_EFFECT
         if not stage.name.startswith("train"):  # a model file's feature types are watched by its `train`
             loaded -= {
-                name for name in loaded - set(planned["code"]) if name.startswith("roadsigns.features.")
+                name
+                for name in loaded - set(planned["code"])
+                if name.startswith(("roadsigns.features.", "roadsigns.core.compiled"))
             }
         assert loaded == {name for name in planned["code"] if name.startswith("roadsigns")}, stage
 

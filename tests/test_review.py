@@ -223,7 +223,8 @@ def test_a_cluster_equals_the_local_sweep_even_when_a_worker_dies(project, tmp_p
         for process in processes:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-    assert len(rows) == 2 and rows == json.loads(local.run(*command).stdout)
+    on_all_cores = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    assert len(rows) == 2 and rows == json.loads(local.run(*command, env=on_all_cores).stdout)
     project.run("dvc", "exp", "apply", rows[0]["experiment"])
     assert (project / "data/models/cnn-rgb/model.onnx").exists()
 
