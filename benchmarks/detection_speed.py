@@ -8,6 +8,7 @@ and skip the step from raw outputs to rows.
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -18,10 +19,10 @@ from roadsigns import Detector
 from roadsigns.core.threads import on_all_cores, usable_cores
 from roadsigns.predict.runtime import onnxruntime
 
-_STRIDE, _PEER_PHOTOS = 32, 20
+_STRIDE, _PHOTOS, _TURNS = 32, 20, 3
 
 
-def peer_rate(name: str, files: list[Path], scratch: str) -> float:
+def peer(name: str, files: list[Path], scratch: str) -> list[Callable[[], object]]:
     import torch
     from ultralytics.nn.tasks import DetectionModel
 
@@ -34,25 +35,26 @@ def peer_rate(name: str, files: list[Path], scratch: str) -> float:
     network.model[-1].export, network.model[-1].format = True, "onnx"
     torch.onnx.export(network, (torch.from_numpy(pixels(files[0])),), path, input_names=["x"], dynamo=False)
 
-    def rate(threads: int) -> float:
+    def with_threads(threads: int) -> Callable[[], object]:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         session = onnxruntime.InferenceSession(path, options)
         run = lambda file: session.run(None, {"x": pixels(file)})  # noqa: E731
-        return len(files) / seconds(lambda: list(on_all_cores(run, files, usable_cores() // threads)), 2)
+        return lambda: list(on_all_cores(run, files, usable_cores() // threads))
 
-    return max(rate(1), rate(usable_cores()))
+    return [with_threads(1), with_threads(usable_cores())]
 
 
 def main(folder: str, scratch: str) -> None:
-    files, detector = sorted(Path(folder).glob("*.jpg")), Detector()
-    ours = len(files) / seconds(lambda: detector.detect(files), 2)
-    singly = seconds(lambda: [detector.detect(file) for file in files[:50]]) / len(files[:50])
-    print(f"ours: {ours:.1f} photos a second; {1000 * singly:.0f} ms for one at a time", flush=True)
+    files, detector = sorted(Path(folder).glob("*.jpg"))[:_PHOTOS], Detector()
     quiet_ultralytics(scratch)
-    for name in ("yolo11n", "yolo26n"):
-        theirs = peer_rate(name, files[:_PEER_PHOTOS], scratch)
-        print(f"{name}: {theirs:.1f} photos a second, {ours / theirs:.1f}x", flush=True)
+    sides = {name: peer(name, files, scratch) for name in ("yolo11n", "yolo26n")}
+    sides["ours"] = [lambda: detector.detect(files)]
+    # In turns, as a shared machine's speed drifts.
+    turns = [{name: min(map(seconds, ways)) for name, ways in sides.items()} for _ in range(_TURNS)]
+    rates = {name: len(files) / min(turn[name] for turn in turns) for name in sides}
+    for name, rate in rates.items():
+        print(f"{name}: {rate:.1f} photos a second; ours is {rates['ours'] / rate:.1f}x")
 
 
 if __name__ == "__main__":

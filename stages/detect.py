@@ -16,10 +16,10 @@ from roadsigns.core.store import write_csv, write_json
 
 
 def main(params: ParamsFile) -> None:
-    DETECT.mkdir(parents=True, exist_ok=True)
     if FINDER_MODEL.exists():
         score(scenes_by_part(), params.get("check.split", str))
     else:
+        write_json(DETECT / "none.json", {})  # or DVC would warn of an empty folder
         write_json(FINDER_METRICS, {})
         write_csv(DETECTIONS, [])
 

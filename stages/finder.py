@@ -6,16 +6,18 @@ from roadsigns.core.paths import CHECKPOINTS, FINDER, FINDER_MODEL, INGEST, SCEN
 from roadsigns.core.progress import say
 from roadsigns.core.scenes import Scene, read_scenes, scenes_by_part
 from roadsigns.core.stage import plan_file, run_stage
-from roadsigns.core.store import read_array
+from roadsigns.core.store import read_array, write_json
 from roadsigns.finder.params import Params
 
 
 def main(params: ParamsFile) -> None:
-    FINDER.mkdir(parents=True, exist_ok=True)
     if scenes := scenes_by_part():
+        FINDER.mkdir(parents=True, exist_ok=True)
         train(scenes, params)
         say(f"Trained {FINDER_MODEL} on {len(scenes[TRAIN]):,} photos")
-    elif read_scenes(SCENES):
+        return
+    write_json(FINDER / "none.json", {})  # or DVC would warn of an empty folder
+    if read_scenes(SCENES):
         say("No finder is trained: training, validation and test each need a photo with a box.")
 
 

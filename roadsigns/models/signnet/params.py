@@ -13,7 +13,7 @@ from roadsigns.models.signnet.pretrained import WIDTH
 
 REFERENCE_IMAGES = 35_000
 _STEPS_POWER = 0.6  # small sets need more passes over each image than large ones, but fewer steps in all
-_FEWEST_STEPS = 100
+_FEWEST_STEPS = 250
 _RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
 _MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as well
 _PRETRAINED_STEPS = 0.6  # as a share of those from scratch
