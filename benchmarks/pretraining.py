@@ -16,7 +16,7 @@ from roadsigns.render.invented import invented
 from roadsigns.render.signs import rendered
 from roadsigns.training.job import Job
 
-DRAWINGS, IMAGES_EACH, STEPS, SIZE = 3000, 48, 10_000, 48
+DRAWINGS, IMAGES_EACH, STEPS, SIZE = 3000, 32, 3600, 48
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ def main(source: str, drawings: str, scratch: str) -> None:
         colors=["rgb"],
         render__per_class=3000,
         render__max_images=130_000,
-        signnet__steps=14_000,
+        signnet__steps=10_000,
     )
     project.prepare()
     project.run("train signnet rgb", "rank", "refit", "export")

@@ -21,7 +21,7 @@ def main(params: ParamsFile) -> None:
     else:
         write_json(DETECT / "none.json", {})  # or DVC would warn of an empty folder
         write_json(FINDER_METRICS, {})
-        write_csv(DETECTIONS, [])
+        DETECTIONS.write_text("path,outcome,confidence\n", newline="\n")
 
 
 def score(scenes: dict[int, list[Scene]], judged: str) -> None:

@@ -210,6 +210,7 @@ def test_scores_equal_scikit_learn():
     ("name", "settings", "floor"),
     [
         ("signnet", {"steps": 150, "batch_size": 64}, 0.92),
+        ("signnet", {"steps": 150, "batch_size": 64, "profile": "quick", "pretrained": False}, 0.8),
         ("kernel", {}, 0.88),
         ("cnn", {"epochs": 50}, 0.85),
         ("lenet", {"epochs": 70}, 0.85),
@@ -317,6 +318,8 @@ def test_a_setting_overrides_its_profile_and_the_rest_follows_the_data():
     assert settings(35_000) == replace(PROFILES["best"], lr=0.01)
     assert settings(200).steps < settings(35_000).steps < settings(35_000, classes=150).steps
     assert settings(200).pretrained
+    params = params.model_copy(update={"profile": "quick"})
+    assert settings(35_000).light and not settings(200).light
     assert [settings(900, *case).size for case in [(150, 96), (150, 40), (43, 96)]] == [48, 32, 32]
 
 

@@ -45,7 +45,7 @@ def _untrained(job: Job, profile: Profile) -> tuple[Locator, list[Network]]:
     locator = Locator(job.color, input_size(profile.size))
     members = []
     for _ in range(profile.members):
-        body = Body(locator, [reader := Reader(job.color, profile.width, profile.size)])
+        body = Body(locator, [reader := Reader(job.color, profile.width, profile.size, profile.light)])
         if profile.pretrained:
             load_pretrained(body, job.color)
         members.append(Network(body, nn.Linear(reader.embedding, len(job.data.classes))))

@@ -1,4 +1,4 @@
-"""A locator frames the sign, a spatial transformer straightens it, and four convolutions read it."""
+"""A locator frames the sign, a spatial transformer straightens it, and a few convolutions read it."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ TRANSFORMER_JITTER = ((0.105, 0.049, 0.07), (0.049, 0.105, 0.07))
 # Zoom, and shift across and down.
 TEST_TIME_CROPS = ((1, 0, 0), (0.9, 0.04, 0.04), (1.1, -0.04, 0.04), (0.9, -0.04, -0.04), (1.1, 0.04, -0.04))
 _GLANCE_SIZE = 16  # at which the transformer sees the frame
-_TRIMMED = 4  # pixels of the frame's side. After the transformer's zoom, no more detail than that is left
+_TRIMMED = 4  # pixels of the frame's side that a light reader does without
 
 
 def input_size(frame_size: int) -> int:
@@ -31,13 +31,13 @@ def input_size(frame_size: int) -> int:
 
 
 class Reader(nn.Module):
-    """From a framed sign to its embedding."""
+    """From a framed sign to its embedding. A `light` one has under half the multiply-adds."""
 
     at_rest: Tensor
 
-    def __init__(self, color: str, width: int, size: int) -> None:
+    def __init__(self, color: str, width: int, size: int, light: bool) -> None:
         super().__init__()
-        self.size, self.embedding = size - _TRIMMED, 6 * width
+        self.size, self.embedding = (size - _TRIMMED, 6 * width) if light else (size, 4 * width)
         self.contrast = layers.LogContrast(color)
         channels = self.contrast.channels
         self.register_buffer("at_rest", RESTING_ZOOM * torch.eye(2, 3))
@@ -51,7 +51,8 @@ class Reader(nn.Module):
         halving = nn.MaxPool2d(2) if size == LARGE_SIZE else nn.Identity()  # so that both sizes end at 2x2
         self.layers = nn.Sequential(
             layers.stem(channels, width),
-            layers.convolution(width, 2 * width, pool=True),
+            layers.convolution(width, 2 * width, pool=light),
+            *([] if light else [layers.convolution(2 * width, 2 * width, pool=True)]),
             layers.convolution(2 * width, 4 * width).append(halving),
             layers.convolution(4 * width, self.embedding),
             nn.AvgPool2d(2),

@@ -13,10 +13,9 @@ from roadsigns.models.signnet.pretrained import WIDTH
 
 REFERENCE_IMAGES = 35_000
 _STEPS_POWER = 0.6  # small sets need more passes over each image than large ones, but fewer steps in all
-_FEWEST_STEPS = 250
+_FEWEST_STEPS = 100
 _RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
 _MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as well
-_PRETRAINED_STEPS = 0.6  # as a share of those from scratch
 _RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
 _REFIT_STEPS, _REFIT_RATE = 0.12, 0.2  # as shares of the first training's
 _FEWEST_REFIT_STEPS = 40
@@ -33,6 +32,8 @@ class Profile:
     size: int = SMALL_SIZE
     """Of the framed sign."""
     pretrained: bool = False
+    light: bool = False
+    """The smaller reader. It learns as much in a short run, but less in a long one or from few photos."""
     members: int = 1
     looks: int = 1
     """How many of `TEST_TIME_CROPS` are averaged."""
@@ -46,7 +47,11 @@ class Profile:
         return replace(self, steps=steps, lr=self.lr * _REFIT_RATE)
 
 
-PROFILES = {"quick": Profile(540), "default": Profile(4000), "best": Profile(4000, members=5, looks=5)}
+PROFILES = {
+    "quick": Profile(540, light=True),
+    "default": Profile(2500),
+    "best": Profile(2500, members=5, looks=5),
+}
 
 
 class Params(ModelSection):
@@ -71,7 +76,7 @@ class Params(ModelSection):
 
     def settings(self, data: Dataset) -> Profile:
         """The profile, fitted to the data, under the settings that were given."""
-        given = {field.name: getattr(self, field.name) for field in fields(Profile)}
+        given = {field.name: getattr(self, field.name, None) for field in fields(Profile)}
         given = {key: value for key, value in given.items() if value is not None}
         profile = PROFILES[self.profile]
         photos = int(np.sum(data.rows["part"][: data.photos] == TRAIN))  # the same in a refit
@@ -82,9 +87,10 @@ class Params(ModelSection):
         pretrained = given.get("pretrained", is_small)
         fitted = replace(
             profile,
-            steps=max(round(steps * (_PRETRAINED_STEPS if pretrained else 1)), _FEWEST_STEPS),
+            steps=max(round(steps), _FEWEST_STEPS),
             lr=profile.lr * min(images / _MOST_IMAGES_PRETRAINED if pretrained else 1, 1) ** _RATE_POWER,
             size=LARGE_SIZE if crowding > 1 and data.size > LARGE_SIZE else SMALL_SIZE,
             pretrained=pretrained,
+            light=profile.light and not pretrained,
         )
         return replace(fitted, **given)
