@@ -19,7 +19,7 @@ def main(params: ParamsFile) -> None:
     if FINDER_MODEL.exists():
         score(scenes_by_part(), params.get("check.split", str))
     else:
-        write_json(DETECT / "none.json", {})  # or DVC would warn of an empty folder
+        write_json(DETECT / "test.json", {})
         write_json(FINDER_METRICS, {})
         DETECTIONS.write_text("path,outcome,confidence\n", newline="\n")
 

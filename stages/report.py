@@ -24,7 +24,7 @@ from roadsigns.report import render
 
 def main(_: ParamsFile) -> None:
     data, card = Dataset.load(), read_json(EXPORT / "card.json")
-    detection = read_json(DETECT / "test.json") if (DETECT / "test.json").exists() else None
+    detection = read_json(DETECT / "test.json")
     page = render(
         [Run(MODELS / name, data) for name in ranked_runs()],
         [*sorted((PLOTS / "figures").glob("*.png")), *sorted(DETECT.glob("*.png"))],

@@ -1,7 +1,7 @@
 """The `signnet` section of `params.yaml`, its profiles, and how they follow the data."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -76,7 +76,7 @@ class Params(ModelSection):
 
     def settings(self, data: Dataset) -> Profile:
         """The profile, fitted to the data, under the settings that were given."""
-        given = {field.name: getattr(self, field.name, None) for field in fields(Profile)}
+        given: dict[str, Any] = {field.name: getattr(self, field.name, None) for field in fields(Profile)}
         given = {key: value for key, value in given.items() if value is not None}
         profile = PROFILES[self.profile]
         photos = int(np.sum(data.rows["part"][: data.photos] == TRAIN))  # the same in a refit
