@@ -51,10 +51,10 @@ logreg:
   method: tuned            # or recipe, here and in mlp, cnn and lenet
   features: [color, edges, cooccurrence, hog]
   reduced: [hog]
-  lr: 0.01                 # the recipe's are 0.001 and 50 epochs
+  lr: 0.02                 # the recipe's are 0.001 and 50 epochs
   weight_decay: 3
   batch_size: 256
-  epochs: 20
+  epochs: 10
   max_steps: 4000
   patience: 25             # validation checks, with `recipe`
   check_every: auto        # steps
@@ -65,10 +65,10 @@ mlp:
   reduced: [hog]
   variance_kept: 0.5
   reduced_hidden: [50, 30]
-  lr: 0.01                 # the recipe's are 0.001 and 50 epochs
+  lr: 0.02                 # the recipe's are 0.001 and 50 epochs
   weight_decay: 3
   batch_size: 256
-  epochs: 20
+  epochs: 10
   max_steps: 4000
   patience: 25
   check_every: auto
@@ -85,7 +85,7 @@ cnn:
   lr: 0.002                # the recipe's are 0.001, a dropout of 0.5 and 50 epochs
   batch_size: 32
   dropout: 0.2
-  epochs: 30
+  epochs: 20
   max_steps: 12000
   patience: 200
   check_every: auto

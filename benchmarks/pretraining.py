@@ -28,7 +28,8 @@ def main() -> None:
     rows["part"][::101], rows["part"][1::1001] = VAL, TEST
     data = Dataset(Joined(images[:0], images), rows, {"classes": list(range(classes)), "mirror": []})
     unset = dict.fromkeys(signnet.Params.model_fields)
-    params = signnet.Params(**unset | {"profile": "default", "steps": STEPS, "size": 32, "pretrained": False})
+    settings = {"profile": "default", "steps": STEPS, "lr": 3e-3, "size": 32, "pretrained": False}
+    params = signnet.Params(**unset | settings)
     device.prepare(0)
     [trained] = signnet.train(Job("pretraining", data, "rgb", 0, {"flip": "none"}), params)
     weights = trained.network.body.state_dict()

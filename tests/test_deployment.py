@@ -10,13 +10,14 @@ from urllib.parse import urlsplit
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 from roadsigns.core.dataset import Dataset
 from roadsigns.export.params import Params
 from roadsigns.export.ship import export
 from roadsigns.predict.classifier import READY_MODEL
 from roadsigns.predict.runtime import Model, Session
-from roadsigns.predict.search import as_rows
+from roadsigns.predict.search import as_logs
 from roadsigns.predict.sighting import READY_FINDER
 from tests.conftest import ROOT, SIGNS, run, save, sign
 from tests.streets import street
@@ -70,7 +71,8 @@ def cases(full, tmp_path_factory):
             values = np.random.default_rng(0).random((4, width), np.float32) / 10
         runs.append((file, {given.name: values}, "probabilities"))
     views = sign("give-way")[None]
-    finding = {"rows": as_rows(street([("no-entry", 60, 20, 40)], (160, 96))[0][None]), "views": views}
+    photo = Image.fromarray(street([("no-entry", 60, 20, 40)], (160, 96))[0])
+    finding = {"logs": as_logs(photo), "views": views}
     runs += [(READY_FINDER, finding, output) for output in ("maps", "verdicts")]
     listed = [
         {

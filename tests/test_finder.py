@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from roadsigns.core.dataset import TEST, TRAIN, VAL
 from roadsigns.core.paths import INGEST, SCENES, SPLIT
@@ -16,7 +17,7 @@ from roadsigns.finder.scout import loss_per_sign
 from roadsigns.ingest.params import Params
 from roadsigns.ingest.store import ingest
 from roadsigns.predict.runtime import Session
-from roadsigns.predict.search import as_rows
+from roadsigns.predict.search import as_logs
 from roadsigns.split import sides
 from roadsigns.split.store import split_images
 from tests.conftest import DEFAULTS, SIGNS, Project, save
@@ -56,9 +57,17 @@ def test_the_file_computes_what_the_networks_do():
     finder, photos = training._Finder().eval(), torch.randint(256, (2, 48, 80, 3), dtype=torch.uint8)
     torch.nn.init.normal_(finder.scout.head.weight)
     views, file = photos[:, :32, :32].contiguous(), Session(training._as_file(finder, 0.2))
+    logs = np.vstack([as_logs(Image.fromarray(photo)) for photo in photos.numpy()])
+    # What those bytes stand for, by the manual's formula.
+    photos = torch.from_numpy(6 * (43.5 ** (logs / np.float32(255)) - 1)).view(photos.shape)
     for name, expected in {"maps": finder.scout(photos), "verdicts": finder.judge(views)}.items():
-        found = file.infer(name, as_rows(photos.numpy()), views.numpy())
-        np.testing.assert_allclose(found, expected.detach(), atol=1e-3)
+        np.testing.assert_allclose(file.infer(name, logs, views.numpy()), expected.detach(), atol=1e-3)
+
+
+def test_log_bytes_follow_the_manuals_formula():
+    values = np.arange(256, dtype=np.uint8).repeat(3).reshape(16, 16, 3)
+    expected = 255 * np.log(1 + values.ravel() / 6) / np.log(43.5)
+    np.testing.assert_allclose(as_logs(Image.fromarray(values)).ravel(), expected, atol=0.5)
 
 
 def parts_of_scenes(source, root):

@@ -21,6 +21,7 @@ from roadsigns.models.signnet.params import PROFILES
 from roadsigns.training import network, optimizer
 from roadsigns.training.checkpoints import Checkpoints
 from roadsigns.training.loop import Task, classification_check, fit
+from roadsigns.training.pooled import Pooled
 from roadsigns.training.run import make_job
 from roadsigns.training.schedule import Schedule, shuffled_batch
 from tests.conftest import DEFAULTS, sign
@@ -88,6 +89,30 @@ def test_our_lenet_computes_what_the_plain_one_does():
         planes = images.permute(0, 3, 1, 2).float()
         standard = (planes - planes.mean((0, 2, 3), True)) / planes.std((0, 2, 3), False, True)
         torch.testing.assert_close(ours(images), theirs(standard))
+
+
+def gradients(model, inputs):
+    outputs = model(inputs)
+    weights = torch.randn(outputs.shape, generator=torch.Generator().manual_seed(0))
+    return outputs, torch.autograd.grad((outputs * weights).sum(), [inputs, *model.parameters()])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_sparse_backward_pass_equals_torchs(seed):
+    torch.manual_seed(seed)
+    count, inputs, outputs, height, width = torch.randint(1, 9, (5,)).tolist()
+    layer = nn.Conv2d(inputs, outputs, 3 + seed % 2 * 2, padding=seed % 3, bias=seed < 6)
+    planes = torch.randn(count, inputs, height + 5, width + 5, requires_grad=True)
+    plain_layers = nn.Sequential(layer, nn.ReLU(), nn.MaxPool2d(2))
+    torch.testing.assert_close(
+        gradients(Pooled(layer, nn.ReLU()), planes), gradients(plain_layers, planes), atol=1e-4, rtol=1e-4
+    )
+
+
+def test_lenets_shortcuts_in_training_leave_its_gradients_alone():
+    torch.manual_seed(0)
+    model, images = lenet.build(network.Contrast("rgb"), 5, 0), torch.rand(3, 32, 32, 3, requires_grad=True)
+    torch.testing.assert_close(gradients(model.train(), images), gradients(model.eval(), images))
 
 
 def test_the_small_map_convolution_equals_torch():

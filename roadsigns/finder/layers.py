@@ -1,10 +1,14 @@
 """What the scout and the judge share."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_BLACK_LEVEL, _MIDDLE_GRAY = 6, 4.3
+from roadsigns.predict.search import BLACK_LEVEL, LOG_STEP
+
+_MIDDLE_GRAY = 4.3
 _UNLABELLED = 0.02
 
 
@@ -15,17 +19,21 @@ def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn
 
 def in_logs(planes: Tensor) -> Tensor:
     """So that a sign in deep shade has the same contrast as one in the sun."""
-    return (planes + _BLACK_LEVEL).log() - _MIDDLE_GRAY
+    return (planes + BLACK_LEVEL).log() - _MIDDLE_GRAY
 
 
-def convolved_logs(rows: Tensor, layer: nn.Conv2d) -> Tensor:
-    """As an unpadded `layer` on `in_logs`, for photos as `as_rows` gives them. The middle gray is a bias."""
-    size = layer.kernel_size[0]
-    weight = layer.weight.permute(0, 2, 3, 1).reshape(-1, 1, size, 3 * size)
-    bias = torch.tensor((-_MIDDLE_GRAY * layer.weight.sum((1, 2, 3))).tolist())
-    logs = (rows.float() + _BLACK_LEVEL).log()
+def on_log_bytes(block: nn.Module, logs: Tensor) -> Tensor:
+    """As an unpadded `convolution` on `in_logs`, for photos as `as_logs` gives them."""
+    layer, *after = block.children()
+    assert isinstance(layer, nn.Conv2d)
+    size, black = layer.kernel_size[0], math.log(BLACK_LEVEL) - _MIDDLE_GRAY
+    weight = torch.tensor(
+        (LOG_STEP * layer.weight.permute(0, 2, 3, 1).reshape(-1, 1, size, 3 * size)).tolist()
+    )
+    bias = torch.tensor((black * layer.weight.sum((1, 2, 3))).tolist())
     # Padded and cut again, as OpenCV 4 loads a free width as 0, which must still fill one window.
-    return functional.conv2d(logs, weight, bias, (size, 3 * size), (0, 3 * size))[..., 1:-1]
+    convolved = functional.conv2d(logs.float(), weight, bias, (size, 3 * size), (0, 3 * size))
+    return nn.Sequential(*after)(convolved)[..., 1:-1]
 
 
 def false_alarm_loss(log_odds: Tensor) -> Tensor:

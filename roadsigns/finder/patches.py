@@ -8,7 +8,7 @@ from PIL import Image
 from roadsigns.core.boxes import areas, centres, shared_areas, sides
 from roadsigns.core.scenes import UNSCORED, Scene
 from roadsigns.finder.pasting import Plates
-from roadsigns.predict.close_look import window_of
+from roadsigns.predict.close_look import seen_through
 from roadsigns.predict.search import LARGEST, SMALLEST
 from roadsigns.render.camera import photographed
 from roadsigns.render.noise import log_uniform
@@ -125,7 +125,7 @@ def _window(centre: np.ndarray, side: float, rng: np.random.Generator, stray: fl
 def _view(scene: Scene, photo: Image.Image, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The patch, and the boxes that reach into it."""
     scale = SIZE / np.tile(sides(window), 2)
-    image = window_of(photo, window, SIZE)
+    [image] = seen_through(photo, window[None], SIZE)
     boxes = (flagged_boxes(scene) - [*np.tile(window[:2], 2), 0]) * [*scale, 1]
     return image, boxes[shared_areas(window[None], scene.boxes)[0] > 0]
 

@@ -28,9 +28,9 @@ _MOST_ALARMS, _FALSE_ALARM = 8, 0.3  # per scene, and their most overlap with a 
 
 def candidates(scout: Scout, photo: Image.Image) -> np.ndarray:
     @torch.no_grad()
-    def maps(pixels: np.ndarray) -> np.ndarray:
+    def maps(tile: Image.Image) -> np.ndarray:
         with mixed_precision():
-            return scout(on_device(pixels[None].copy()))[0].cpu().numpy()
+            return scout(on_device(np.array(tile)[None]))[0].cpu().numpy()
 
     was_training = scout.training
     scout.eval()

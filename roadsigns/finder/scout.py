@@ -1,14 +1,13 @@
 """The network that looks everywhere, and what it learns from boxes."""
 
 import math
-from itertools import chain
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from roadsigns.core.planes import as_planes
-from roadsigns.finder.layers import convolution, convolved_logs, false_alarm_loss, in_logs
+from roadsigns.finder.layers import convolution, false_alarm_loss, in_logs, on_log_bytes
 from roadsigns.predict.search import CELL, LARGEST, SMALLEST
 
 _USUAL_SIDE = 28
@@ -59,11 +58,10 @@ class Scout(nn.Module):
     def forward(self, photos: Tensor) -> Tensor:
         return _maps(self.raw(as_planes(photos)))
 
-    def on_rows(self, rows: Tensor) -> Tensor:
+    def on_logs(self, logs: Tensor) -> Tensor:
         """As `forward`, in the form that the model file has."""
-        (layer, *after), *others = (block.children() for block in self.detail)
-        assert isinstance(layer, nn.Conv2d)
-        return _maps(self._from_detail(nn.Sequential(*after, *chain(*others))(convolved_logs(rows, layer))))
+        first, *others = self.detail
+        return _maps(self._from_detail(nn.Sequential(*others)(on_log_bytes(first, logs))))
 
 
 def _maps(raw: Tensor) -> Tensor:

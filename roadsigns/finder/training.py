@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from roadsigns.augment.distortions import uniform
@@ -22,7 +23,7 @@ from roadsigns.finder.patches import Cutter, Patches, flagged_boxes
 from roadsigns.finder.rounds import Rounds, candidates
 from roadsigns.finder.scout import Scout, loss_per_sign
 from roadsigns.predict.close_look import VIEW_SIZE
-from roadsigns.predict.search import as_rows
+from roadsigns.predict.search import as_logs
 from roadsigns.training.checkpoints import Checkpoints
 from roadsigns.training.loop import Drawn, Task, fit
 from roadsigns.training.onnx_file import as_onnx
@@ -43,8 +44,8 @@ class _Finder(nn.Module):
         super().__init__()
         self.scout, self.judge = Scout(), Judge()
 
-    def forward(self, rows: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
-        return self.scout.on_rows(rows), self.judge(views)
+    def forward(self, logs: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        return self.scout.on_logs(logs), self.judge(views)
 
 
 def train_finder(
@@ -71,9 +72,9 @@ def train_finder(
 
 def _as_file(finder: _Finder, threshold: float) -> bytes:
     views = np.zeros((2, VIEW_SIZE, VIEW_SIZE, 3), np.uint8)
-    examples = [torch.from_numpy(as_rows(views)), torch.from_numpy(views)]
+    examples = [torch.tensor(as_logs(Image.fromarray(views[0]))), torch.from_numpy(views)]
     free_axes = {
-        "rows": {0: "batch", 2: "height", 3: "values"},
+        "logs": {0: "batch", 2: "height", 3: "values"},
         "views": {0: "count"},
         "maps": {0: "batch", 2: "down", 3: "across"},
         "verdicts": {0: "count"},

@@ -12,6 +12,7 @@ from roadsigns.training.image_training import Batches, ImageParams, distorted_ba
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.loop import Drawn
 from roadsigns.training.network import Contrast, Flatten, Network, Pixels
+from roadsigns.training.pooled import Pooled
 from roadsigns.training.schedule import Schedule, shuffled_batch
 
 
@@ -33,11 +34,18 @@ class Params(ImageParams):
         )
 
 
-def build(pixels: Pixels | Contrast, size: int, classes: int, dropout: float) -> Network:
+def build(
+    pixels: Pixels | Contrast, size: int, classes: int, dropout: float, pools_first: bool = False
+) -> Network:
+    """`pools_first` leaves batch norm a quarter of the values. The recipe does not."""
+
     def block(inputs: int, outputs: int, filter_size: int) -> list[nn.Module]:
         # Batch norm cancels a bias. ReLU after pooling gives the same values for a quarter of the work.
         convolution = nn.Conv2d(inputs, outputs, filter_size, padding=filter_size // 2, bias=False)
-        return [convolution, nn.BatchNorm2d(outputs), nn.MaxPool2d(2), nn.ReLU(inplace=True)]
+        norm, relu = nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
+        return (
+            [Pooled(convolution), norm, relu] if pools_first else [convolution, norm, nn.MaxPool2d(2), relu]
+        )
 
     body = nn.Sequential(
         pixels,
@@ -56,7 +64,7 @@ def train(job: Job, params: Params) -> list[Trained]:
     data = job.data
     images = job.images(data.train, data.size)
     pixels = Contrast(job.color) if params.is_tuned else Pixels(job.color, images)
-    network = build(pixels, data.size, len(data.classes), params.dropout)
+    network = build(pixels, data.size, len(data.classes), params.dropout, pools_first=params.is_tuned)
     if params.is_tuned:
         batches = distorted_batches(job, images, params.batch_size)
     else:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from roadsigns.augment.copies import BALANCING_KEYS, balancing_copies
 from roadsigns.core.device import on_device
@@ -16,6 +17,7 @@ from roadsigns.training.image_training import (
 )
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.network import Contrast, Flatten, Network, Pixels
+from roadsigns.training.pooled import Pooled
 
 SIZE = 32
 
@@ -27,18 +29,24 @@ class Params(ImageParams):
         return super().needs() if self.is_tuned else Needs(augment=BALANCING_KEYS)
 
 
+class _Mixed(nn.Sequential):
+    """A 1x1 convolution and an unpadded one. They train as one, which spares the pixels a gradient."""
+
+    def forward(self, planes: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(planes)
+        mixing, layer = self
+        weight = torch.einsum("omyx,mi->oiyx", layer.weight, mixing.weight[..., 0, 0])
+        return functional.conv2d(planes, weight, layer.bias + layer.weight.sum((2, 3)) @ mixing.bias)
+
+
 def build(pixels: Pixels | Contrast, classes: int, dropout: float) -> Network:
     body = nn.Sequential(
         pixels,
-        nn.Conv2d(pixels.channels, 3, 1),
-        nn.Conv2d(3, 16, 3),
+        _Mixed(nn.Conv2d(pixels.channels, 3, 1), nn.Conv2d(3, 16, 3)),
         nn.ReLU(inplace=True),
-        nn.Conv2d(16, 32, 3),
-        nn.MaxPool2d(2),  # before ReLU: the same values for a quarter of the work
-        nn.ReLU(inplace=True),
-        nn.Conv2d(32, 64, 3),
-        nn.MaxPool2d(2),
-        nn.ReLU(inplace=True),
+        Pooled(nn.Conv2d(16, 32, 3), nn.ReLU()),  # ReLU last: the same values for a quarter of the work
+        Pooled(nn.Conv2d(32, 64, 3), nn.ReLU()),
         Flatten(),
         nn.Linear(64 * 6 * 6, 256),
         nn.ReLU(),

@@ -26,18 +26,18 @@ def views(photo: Image.Image, boxes: np.ndarray, size: int = VIEW_SIZE) -> tuple
     """The pixels around each box, and the windows that they show. A larger `size` shows more."""
     half = sides(boxes).clip(1) * SURROUNDINGS * size / VIEW_SIZE / 2
     windows = np.hstack([np.floor(centres(boxes) - half), np.ceil(centres(boxes) + half)])
-    pixels = np.array([window_of(photo, window, size) for window in windows], np.uint8)
-    return pixels.reshape(-1, size, size, 3), windows
+    return seen_through(photo, windows, size), windows
 
 
-def window_of(photo: Image.Image, window: np.ndarray, size: int) -> np.ndarray:
+def seen_through(photo: Image.Image, windows: np.ndarray, size: int) -> np.ndarray:
     """Black beyond the photo. Only the rest is resized: a large sign's window may be many times the photo."""
-    inside = window.clip(0, photo.size * 2)
-    left, top, right, bottom = (
-        np.round((inside.reshape(2, 2) - window[:2]) * size / sides(window)).astype(int).flat
-    )
-    pixels = np.zeros((size, size, 3), np.uint8)
-    if right > left and bottom > top:
-        part = photo.resize((right - left, bottom - top), Image.Resampling.BILINEAR, tuple(inside), 2)
-        pixels[top:bottom, left:right] = np.asarray(part)
-    return pixels
+    insides = windows.clip(0, photo.size * 2)
+    places = np.round((insides - np.tile(windows[:, :2], 2)) * size / np.tile(sides(windows), 2)).astype(int)
+    sheet = Image.new("RGB", (size, size * len(windows)))
+    for at, (left, top, right, bottom) in enumerate(places.tolist()):
+        if right > left and bottom > top:
+            part = photo.resize(
+                (right - left, bottom - top), Image.Resampling.BILINEAR, tuple(insides[at]), 2
+            )
+            sheet.paste(part, (left, at * size + top))
+    return np.array(sheet).reshape(-1, size, size, 3)

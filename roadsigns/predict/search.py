@@ -5,6 +5,7 @@ pixels, it gives the chance that a sign's centre is there, and that sign's box a
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -25,8 +26,12 @@ _LIKELY, _MORE_IF_LIKELY = 0.5, 20  # from this chance on, there may be so many 
 _CELLS_PER_CANDIDATE = 16
 _SAME_SIGN = 0.4  # intersection over union
 
-Maps = Callable[[np.ndarray], np.ndarray]
-"""From pixels (H, W, 3) to (5, H / CELL, W / CELL): the chance, and left, top, right and bottom."""
+BLACK_LEVEL = 6
+LOG_STEP = math.log(1 + 255 / BLACK_LEVEL) / 255
+_LOG_BYTES = [round(math.log(1 + value / BLACK_LEVEL) / LOG_STEP) for value in range(256)]
+
+Maps = Callable[[Image.Image], np.ndarray]
+"""From a tile to (5, height / CELL, width / CELL): the chance, and left, top, right and bottom."""
 
 
 def search(photo: Image.Image, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
@@ -36,19 +41,20 @@ def search(photo: Image.Image, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
     count = max(most * _CELLS_PER_CANDIDATE, int(np.sum(cells[:, 0] >= _LIKELY)))
     cells = cells[np.argsort(-cells[:, 0], kind="stable")[:count]]
     chances, boxes = cells[:, 0], cells[:, 1:].clip(0, photo.size * 2)
-    found, waiting = list[np.ndarray](), sides(boxes).min(axis=1) >= SMALLEST / 3
-    while waiting.any() and len(found) < most * (_MORE_IF_LIKELY if chances[waiting][0] >= _LIKELY else 1):
-        same = waiting & (overlaps(boxes[waiting.argmax(), None], boxes)[0] > _SAME_SIGN)
+    is_visible = sides(boxes).min(axis=1) >= SMALLEST / 3
+    found, chances, boxes = list[list[float]](), chances[is_visible], boxes[is_visible]
+    while len(boxes) and len(found) < most * (_MORE_IF_LIKELY if chances[0] >= _LIKELY else 1):
+        same = overlaps(boxes[:1], boxes)[0] > _SAME_SIGN
         weights = chances[same] ** 2
-        found.append(np.append(weights @ boxes[same] / weights.sum(), chances[same][0]))
-        waiting &= ~same
+        found.append([*weights @ boxes[same] / weights.sum(), chances[0]])
+        chances, boxes = chances[~same], boxes[~same]
     table = np.reshape(found, (-1, 5))
     return table[:, :4], table[:, 4]
 
 
-def as_rows(photos: np.ndarray) -> np.ndarray:
-    """From (N, H, W, 3) to (N, 1, H, 3 W), for the model file, which would be slow to make colour planes."""
-    return photos.reshape(len(photos), 1, photos.shape[1], -1)
+def as_logs(tile: Image.Image) -> np.ndarray:
+    """(1, 1, H, 3 W) bytes for the model file, which would be slow to take logs and to make colour planes."""
+    return np.asarray(tile.point(_LOG_BYTES * 3)).reshape(1, 1, tile.height, -1)
 
 
 def _levels(photo: Image.Image) -> Iterator[tuple[Image.Image, int]]:
@@ -63,7 +69,7 @@ def _cells(level: Image.Image, maps: Maps) -> np.ndarray:
     for across, down in itertools.product(_spans(level.width), _spans(level.height)):
         (left, right, own_x), (top, bottom, own_y) = across, down
         is_whole = (right - left, bottom - top) == level.size
-        values = maps(np.asarray(level if is_whole else level.crop((left, top, right, bottom))))
+        values = maps(level if is_whole else level.crop((left, top, right, bottom)))
         rows, columns = np.nonzero(values[0] >= _LEAST_CHANCE)
         x, y = left + CELL * (columns + 0.5), top + CELL * (rows + 0.5)
         cells = values[:, rows, columns].T + np.column_stack([0 * x, x, y, x, y])

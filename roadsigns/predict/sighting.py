@@ -13,10 +13,14 @@ from roadsigns.core.images import cut
 from roadsigns.predict.classifier import Classifier
 from roadsigns.predict.close_look import VIEW_SIZE, looked_at
 from roadsigns.predict.runtime import READY, ModelSource, Session
-from roadsigns.predict.search import as_rows, search
+from roadsigns.predict.search import SIDE_STEP, as_logs, search
 
 READY_FINDER = READY / "finder.onnx"
-_BLANK = np.zeros((1, VIEW_SIZE, VIEW_SIZE, 3), np.uint8)  # for the one of its two networks that is not asked
+# For the one of its two networks that is not asked.
+_NO_VIEW, _NO_TILE = (
+    np.zeros((1, VIEW_SIZE, VIEW_SIZE, 3), np.uint8),
+    as_logs(Image.new("RGB", (SIDE_STEP,) * 2)),
+)
 _LOOKS = 2  # at a candidate, each through the box that the last one corrected
 _LEGIBLE, _ILLEGIBLE_POWER = 15, 4  # pixels of the longer side. Below that, a name soon becomes a guess
 _SURE = 0.8  # the least chance of a sign that is accepted
@@ -49,7 +53,7 @@ class Spotter:
 
     def __init__(self, classifier: Classifier, finder: ModelSource | None) -> None:
         self.classifier, self.finder = classifier, Session(READY_FINDER if finder is None else finder)
-        if "maps" not in self.finder.outputs:
+        if self.finder.inputs != ["logs", "views"]:
             raise UserError(f"{self.finder.name} is not a finder. Use a project's data/finder/finder.onnx.")
 
     def sightings(self, photo: Image.Image) -> list[Sighting]:
@@ -67,8 +71,8 @@ class Spotter:
 
     def _find(self, photo: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The boxes that reach the finder's threshold, their chances, and those from the search alone."""
-        boxes, scouted = search(photo, lambda tile: self.finder.infer("maps", as_rows(tile[None]), _BLANK)[0])
-        verdicts = partial(self.finder.infer, "verdicts", as_rows(_BLANK))
+        boxes, scouted = search(photo, lambda tile: self.finder.infer("maps", as_logs(tile), _NO_VIEW)[0])
+        verdicts = partial(self.finder.infer, "verdicts", _NO_TILE)
         total = chances = np.zeros(len(boxes))
         for look in range(1, _LOOKS + 1):
             if len(boxes):

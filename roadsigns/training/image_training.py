@@ -24,6 +24,7 @@ from roadsigns.training.schedule import TrainingParams, shuffled_batch
 _ZOOM, _SHEAR, _SHIFT = 0.1, 0.06, 0.05
 _BALANCE = 1
 _LABEL_SMOOTHING = 0.1
+_MUON_ROWS = 64
 
 
 class ImageParams(TrainingParams):
@@ -83,7 +84,7 @@ def fit_images(
         return functional.cross_entropy(logits, labels, label_smoothing=_LABEL_SMOOTHING * params.is_tuned)
 
     optimizer = (
-        Optimizer(network, params.lr, _hidden_weights(network), beta2=0.99)
+        Optimizer(network, params.lr, _hidden_weights(network), beta2=0.99, block_rows=_MUON_ROWS)
         if muon
         else Optimizer(network, params.lr)
     )

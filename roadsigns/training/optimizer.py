@@ -26,8 +26,13 @@ class Optimizer:
         matrices: Sequence[Tensor] = (),
         beta2: float = 0.999,
         weight_decay: float = 0,
+        block_rows: int | None = None,
     ) -> None:
-        """`matrices` get Muon, and are held at a scale where their rows have unit length."""
+        """`matrices` get Muon, and are held at a scale where their rows have unit length.
+
+        With `block_rows`, it orthogonalises so many rows at a time, which is cheaper on large matrices.
+        """
+        self.block_rows = block_rows
         self.lr = lr
         self.beta2 = beta2
         self.weight_decay = weight_decay
@@ -57,9 +62,11 @@ class Optimizer:
         for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
             gradient = _take_gradient(matrix)
             momentum.mul_(_MUON_MOMENTUM).add_(gradient)
-            update = orthogonalised(_flat(gradient.add_(momentum, alpha=_MUON_MOMENTUM)))
+            update = _flat(gradient.add_(momentum, alpha=_MUON_MOMENTUM))
             matrix.mul_(len(matrix) ** 0.5 / matrix.norm())
-            _flat(matrix).addcmul_(update, lr, value=-_MUON_RATE)
+            rows = self.block_rows or len(matrix)
+            for block, its_update in zip(_flat(matrix).split(rows), update.split(rows), strict=True):
+                block.addcmul_(orthogonalised(its_update), lr, value=-_MUON_RATE)
 
 
 def normalised_weights(network: nn.Module) -> list[Tensor]:

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from roadsigns.core.planes import in_color, standardised
 from roadsigns.training.network import Flatten
+from roadsigns.training.pooled import Pooled
 
 LEAST_VARIANCE = 1e-4
 _BLACK_LEVEL = 8  # keeps noise in the dark from growing without bound
@@ -13,9 +14,8 @@ _BLACK_LEVEL = 8  # keeps noise in the dark from growing without bound
 
 def convolution(inputs: int, outputs: int, padding: int = 0, pool: bool = False) -> nn.Sequential:
     """Pooling comes first, so that batch norm and ReLU see a quarter of the values."""
-    pooling = [nn.MaxPool2d(2)] if pool else []
     layer = _Convolution(inputs, outputs, 3, padding=padding, bias=False)
-    return nn.Sequential(layer, *pooling, nn.BatchNorm2d(outputs, momentum=0.2), nn.ReLU(True))
+    return (Pooled if pool else nn.Sequential)(layer, nn.BatchNorm2d(outputs, momentum=0.2), nn.ReLU(True))
 
 
 def stem(inputs: int, outputs: int) -> nn.Sequential:

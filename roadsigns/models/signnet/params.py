@@ -16,6 +16,7 @@ _STEPS_POWER = 0.6  # small sets need more passes over each image than large one
 _FEWEST_STEPS = 100
 _RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
 _MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as well
+_PRETRAINED_RATE = 3e-3
 _RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
 _REFIT_STEPS, _REFIT_RATE = 0.12, 0.2  # as shares of the first training's
 _FEWEST_REFIT_STEPS = 40
@@ -26,7 +27,8 @@ _LOCATOR_STEPS = (0.4, 0.1)  # as a share of the reader's: from scratch, and pre
 class Profile:
     steps: int
     """Per member, for `REFERENCE_IMAGES` training images."""
-    lr: float = 3e-3
+    lr: float = 1.5e-3
+    """From scratch."""
     batch_size: int = 192
     width: int = WIDTH
     size: int = SMALL_SIZE
@@ -48,7 +50,7 @@ class Profile:
 
 
 PROFILES = {
-    "quick": Profile(540, light=True),
+    "quick": Profile(540, lr=3e-3, light=True),
     "default": Profile(2500),
     "best": Profile(2500, members=5, looks=5),
 }
@@ -85,10 +87,11 @@ class Params(ModelSection):
         steps = profile.steps * (crowding * images / REFERENCE_IMAGES) ** _STEPS_POWER
         is_small = images <= _MOST_IMAGES_PRETRAINED and given.get("width", profile.width) == WIDTH
         pretrained = given.get("pretrained", is_small)
+        pretrained_rate = _PRETRAINED_RATE * min(images / _MOST_IMAGES_PRETRAINED, 1) ** _RATE_POWER
         fitted = replace(
             profile,
             steps=max(round(steps), _FEWEST_STEPS),
-            lr=profile.lr * min(images / _MOST_IMAGES_PRETRAINED if pretrained else 1, 1) ** _RATE_POWER,
+            lr=pretrained_rate if pretrained else profile.lr,
             size=LARGE_SIZE if crowding > 1 and data.size > LARGE_SIZE else SMALL_SIZE,
             pretrained=pretrained,
             light=profile.light and not pretrained,
