@@ -17,6 +17,8 @@ PARTS = ("train", "val", "test", "left out")
 THUMBNAIL_SIZE = 24
 """Images are compared at this size, whatever `data.size` is."""
 DRAWING_SIZE = 128
+FEW_CLASSES = 30
+"""Among fewer, a network learns too few differences to reject unknown signs without examples of them."""
 MANY_CLASSES = 80
 """Among more, some differ by a detail such as one small digit, and need more pixels."""
 ROW = np.dtype([("label", "<i4"), ("group", "<i4"), ("part", "<i4")])

@@ -38,7 +38,8 @@ def _samples(data: Dataset, copies: dict[str, Copies | None]) -> Figure:
         for title, rows in kinds.items()
         if len(rows)
     }
-    sets["Invented, to teach what is not known"] = data.unknown[spread(np.arange(len(data.unknown)), count)]
+    if invented := len(data.unknown):
+        sets["Invented, to teach what is not known"] = data.unknown[spread(np.arange(invented), count)]
     for title, made in copies.items():
         if made and len(made.rows):
             sets[title] = made.images(data.size, spread(np.argsort(made.rows), count))

@@ -17,6 +17,7 @@ from roadsigns.predict.runtime import BATCH_SIZE, READY, Model, ModelSource
 
 READY_MODEL = READY / "gtsrb.onnx"
 _ROUNDING = 0.05
+_SMALL_FILE = 16 << 10  # bytes. Decoding one is mostly Python, so threads would only wait for each other
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,8 +90,8 @@ class Classifier:
                     f"Cannot classify {type(sign).__name__} in a stream. Give (photo, box or None) pairs."
                 )
             photo, box = sign
-            is_file = isinstance(photo, str | os.PathLike) and (box is None or isinstance(box, tuple))
-            return (photo, box) if is_file else self._prepared_or_error(photo, box, bgr)
+            can_wait = _is_large_file(photo) and (box is None or isinstance(box, tuple))
+            return (photo, box) if can_wait else self._prepared_or_error(photo, box, bgr)
 
         def work(batch: list[_Taken]) -> list[Prediction | UserError]:
             prepared = [
@@ -140,3 +141,8 @@ class Classifier:
         )
         best = candidates[0]
         return Prediction(best.class_id, best.label, best.confidence, best.accepted, candidates)
+
+
+def _is_large_file(photo: Photo) -> bool:
+    is_file = isinstance(photo, str | os.PathLike) and os.path.isfile(photo)
+    return is_file and os.path.getsize(cast(str, photo)) > _SMALL_FILE

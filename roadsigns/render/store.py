@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roadsigns.core.dataset import PARTS, ROW, SPARE, TEST, TRAIN, VAL, Dataset
+from roadsigns.core.dataset import FEW_CLASSES, PARTS, ROW, SPARE, TEST, TRAIN, VAL, Dataset
 from roadsigns.core.fingerprint import digest
 from roadsigns.core.paths import INGEST, RENDER
 from roadsigns.core.progress import track
@@ -59,9 +59,14 @@ def render(root: Path, params: Params, seed: int, data_seed: int) -> str:
     rows["group"] = data.groups.max(initial=-1) + 1 + np.arange(len(rows))
     write_array(out / "rows.npy", rows)
     write_csv(out / "manifest.csv", manifest)
-    write_array(out / "unknown.npy", unknown := _unknown_signs(size, seed))
-    drawn = f"{len(rows):,} signs from the drawings, and " if len(rows) else ""
-    return f"Rendered {drawn}{len(unknown):,} invented signs, which teach what is not known."
+    has_few_classes = len(data.classes) < FEW_CLASSES
+    unknown = _unknown_signs(size, seed) if has_few_classes else np.empty((0, size, size, 3), np.uint8)
+    write_array(out / "unknown.npy", unknown)
+    counts = {
+        "signs from the drawings": len(rows),
+        "invented signs, which teach what is not known": len(unknown),
+    }
+    return f"Rendered {', and '.join(f'{n:,} {kind}' for kind, n in counts.items() if n) or 'nothing'}."
 
 
 def _from_drawings(

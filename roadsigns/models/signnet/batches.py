@@ -7,6 +7,7 @@ from torch import Tensor
 from roadsigns.augment import distortions
 from roadsigns.augment.affine import draw_transforms, flip_some, mirror_map
 from roadsigns.augment.scenery import scenery
+from roadsigns.core.dataset import FEW_CLASSES
 from roadsigns.core.device import DEVICE, on_device
 from roadsigns.core.images import resize_all
 from roadsigns.core.planes import as_planes, warp
@@ -22,7 +23,7 @@ _SCENES = 2000
 _SCENE_SHARE = 1 / 32
 # Few classes teach the network few differences, so unknown signs must teach it more. Among many classes
 # they add little, and cost accuracy on signs that are damaged or drawn a little differently.
-_UNKNOWN_SHARES, _AT_CLASSES = (1 / 8, 0), (2, 30)
+_UNKNOWN_SHARES, _AT_CLASSES = (1 / 8, 0), (2, FEW_CLASSES)
 _INVENTED_SHARE = 1 / 4  # of the unknown signs
 _LOCATOR_SHARE = 3  # its batches are so many times smaller than the reader's
 _RANGES = {"degrees": 12, "zoom": 0.12, "shear": 0.06, "shift": 0.05}
