@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 from roadsigns.core.errors import UserError
 from roadsigns.ingest.labels import clean_label, label_key, natural_order
-from roadsigns.ingest.sample import Reading
+from roadsigns.ingest.sample import Reading, Sample
+
+
+def photographed_labels(samples: list[Sample], for_training: bool) -> list[str]:
+    """Each once. For training, those of held-out splits do not count."""
+    return list(dict.fromkeys(s.label for s in samples if s.split in ("", "train") or not for_training))
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,7 @@ class Classes:
     @classmethod
     def of(cls, reading: Reading, for_training: bool = True) -> "Classes":
         """For training, a label that is seen only in held-out splits, and is not drawn, is no class."""
-        seen = dict.fromkeys(s.label for s in reading.samples if s.split in ("", "train") or not for_training)
-        seen |= dict.fromkeys(reading.drawn)
+        seen = dict.fromkeys([*photographed_labels(reading.samples, for_training), *reading.drawn])
         ambiguous = set(map(label_key, reading.distinct))
         spellings = {label if label_key(label) in ambiguous else label_key(label): label for label in seen}
         # Zeros in front of a number only pad it.

@@ -18,7 +18,7 @@ from roadsigns.core.sampling import spread
 from roadsigns.core.store import ArrayWriter, write_csv, write_json
 from roadsigns.ingest import demo, gtsrb
 from roadsigns.ingest.catalogue import add_drawings, unused_catalogue
-from roadsigns.ingest.classes import Classes
+from roadsigns.ingest.classes import Classes, photographed_labels
 from roadsigns.ingest.decoding import Photo, decode_all
 from roadsigns.ingest.discover import discover
 from roadsigns.ingest.drawings import read_drawings
@@ -149,9 +149,7 @@ def _store(
     reading.skipped["unreadable files"] = sorted(broken)
     if scenes:
         store_scenes(boxed, reading, files, scenes)
-    photographed = set(
-        map(classes.find, {s.label for s in samples if s.split in ("", "train") or not for_training})
-    )
+    photographed = set(map(classes.find, photographed_labels(samples, for_training)))
     info = {
         "layout": reading.layout,
         "size": size,
