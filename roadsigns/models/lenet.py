@@ -1,5 +1,7 @@
 """Recipe B's widened LeNet, at 32 px."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -35,7 +37,8 @@ class _Mixed(nn.Sequential):
     def forward(self, planes: Tensor) -> Tensor:
         if not self.training:
             return super().forward(planes)
-        mixing, layer = self
+        mixing: Any = self[0]
+        layer: Any = self[1]
         weight = torch.einsum("omyx,mi->oiyx", layer.weight, mixing.weight[..., 0, 0])
         return functional.conv2d(planes, weight, layer.bias + layer.weight.sum((2, 3)) @ mixing.bias)
 

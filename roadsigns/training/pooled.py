@@ -4,6 +4,7 @@ Pooling leaves a gradient at one place in four, and a ReLU after it at fewer sti
 visiting only those takes under half the time. In bfloat16 and on a GPU, the dense pass is faster.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch.nn import functional
 from roadsigns.core.compiled import compiled
 from roadsigns.core.threads import on_all_cores
 
+_IMAGES_PER_THREAD = 16  # fewer do not pay for its start
 _AT_ONCE = 4  # rows that `_add_rows` adds in one pass over memory
 
 
@@ -27,7 +29,8 @@ class Pooled(nn.Sequential):
         if not (self.training and planes.is_cpu) or torch.is_autocast_enabled("cpu"):
             return super().forward(planes)
         convolution, _, *after = self
-        if padding := convolution.padding[0]:
+        assert isinstance(convolution, nn.Conv2d)
+        if padding := int(convolution.padding[0]):
             planes = functional.pad(planes, [padding] * 4)
         planes = _SparseBackward.apply(planes, convolution.weight, convolution.bias)
         for layer in after:
@@ -38,7 +41,7 @@ class Pooled(nn.Sequential):
 class _SparseBackward(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, planes: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        pooled, winners = functional.max_pool2d_with_indices(functional.conv2d(planes, weight, bias), 2)
+        pooled, winners = functional.max_pool2d_with_indices(functional.conv2d(planes, weight, bias), (2, 2))
         context.save_for_backward(planes, weight, winners)
         return pooled
 
@@ -54,7 +57,8 @@ class _SparseBackward(torch.autograd.Function):
         def of_filters(share: np.ndarray) -> np.ndarray:
             return _backward(filters, images, winners, gradient, share, of_images, needs_images)
 
-        shares = np.array_split(np.arange(len(images)), torch.get_num_threads())
+        threads = min(torch.get_num_threads(), math.ceil(len(images) / _IMAGES_PER_THREAD))
+        shares = np.array_split(np.arange(len(images)), threads)
         return (
             torch.from_numpy(of_images).permute(0, 3, 1, 2) if needs_images else None,
             torch.from_numpy(sum(on_all_cores(of_filters, shares))).permute(0, 3, 1, 2),
@@ -102,7 +106,9 @@ def _backward(
                 count += value != 0  # the next entry overwrites a zero, which is faster than a branch
                 user_counts[place] += value != 0
             _add_rows(of_weights[output], patches, places, place_values, count)
-        for place in np.flatnonzero(user_counts * needs_images):
+        for place in range(len(starts) if needs_images else 0):
+            if not user_counts[place]:
+                continue
             of_patch[:] = 0
             _add_rows(of_patch, weights, users[place], user_values[place], user_counts[place])
             for y in range(side):
