@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # DVC's stages call plain `python`, so the environment must come first on PATH.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
@@ -18,7 +18,7 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/installed: requirements.txt pyproject.toml .python-version
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --requirement requirements.txt --editable '.[dev]'
 	touch $@

@@ -349,19 +349,23 @@ def test_json_past_the_limits_is_refused(make):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "name"),
-    [("gbk", "让行"), ("shift_jis", "止まれ"), ("cp866", "Стоп"), ("cp850", "Fußgänger")],
+    ("encoding", "name", "flags"),
+    [
+        ("gbk", "让行", 0),
+        ("shift_jis", "止まれ", 0),
+        ("cp866", "Стоп", 0),
+        ("cp850", "Fußgänger", 0),
+        ("gbk", "让行", 0x800),  # which claims UTF-8
+    ],
 )
-def test_a_zip_without_utf8_never_gives_garbled_names(tmp_path, encoding, name):
-    class Unflagged(zipfile.ZipInfo):
+def test_a_zip_without_utf8_never_gives_garbled_names(tmp_path, encoding, name, flags):
+    class Encoded(zipfile.ZipInfo):
         def _encodeFilenameFlags(self):
-            return self.filename.encode(encoding), self.flag_bits
+            return self.filename.encode(encoding), flags
 
     with zipfile.ZipFile(tmp_path / "signs.zip", "w") as archive:
         for label in (name, "stop"):
-            archive.writestr(
-                Unflagged(f"{label}/1.png"), save(sign("danger"), tmp_path / "1.png").read_bytes()
-            )
+            archive.writestr(Encoded(f"{label}/1.png"), save(sign("danger"), tmp_path / "1.png").read_bytes())
     if encoding == "cp850":
         assert Ingested(tmp_path / "signs.zip").info["classes"] == [name, "stop"]
     else:

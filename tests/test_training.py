@@ -262,7 +262,7 @@ def test_logreg_finds_what_scikit_learn_finds():
     ours = trained("logreg", data, augment=still, features=["hog"], reduced=[], epochs=600)
     values = np.array([references.hog(image, cell=8) for image in data.images])
     values = StandardScaler().fit(values[data.train]).transform(values)
-    theirs = LogisticRegression(C=1 / DEFAULTS.get("logreg.weight_decay", float), max_iter=500)
+    theirs = LogisticRegression(alpha=DEFAULTS.get("logreg.weight_decay", float), max_iter=500)
     theirs.fit(values[data.train], data.labels[data.train])
     probabilities = torch.from_numpy(ours.logits["val"]).softmax(1).numpy()
     assert (

@@ -38,7 +38,7 @@ class Dataset:
     """Rendered signs of no class."""
 
     @classmethod
-    def of_photos(cls, root: Path = Path()) -> "Dataset":
+    def of_photos(cls, root: Path = Path()) -> Dataset:
         return cls(
             read_array(root / INGEST / "images.npy"),
             read_array(root / SPLIT / "rows.npy"),
@@ -46,7 +46,7 @@ class Dataset:
         )
 
     @classmethod
-    def load(cls, root: Path = Path()) -> "Dataset":
+    def load(cls, root: Path = Path()) -> Dataset:
         photos = cls.of_photos(root)
         images, rows, unknown = (
             read_array(root / RENDER / f"{name}.npy") for name in ("images", "rows", "unknown")
@@ -54,7 +54,7 @@ class Dataset:
         joined = Joined(photos.images[:], images) if len(images) else photos.images
         return cls(joined, np.concatenate([photos.rows, rows]), photos.info, unknown)
 
-    def with_validation_trained(self) -> "Dataset":
+    def with_validation_trained(self) -> Dataset:
         """`val` stays as it is, but no longer tells how well a model does."""
         return _Refitting(self.images, self.rows, self.info, self.unknown)
 

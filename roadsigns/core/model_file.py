@@ -35,7 +35,7 @@ class Metadata:
         return {key: json.dumps(value) for key, value in values.items()} | {"checksum": _UNSEALED}
 
     @classmethod
-    def decode(cls, stored: dict[str, str], file: str) -> "Metadata":
+    def decode(cls, stored: dict[str, str], file: str) -> Metadata:
         try:
             version = int(stored["format_version"])
             if version > FORMAT_VERSION:
@@ -44,7 +44,7 @@ class Metadata:
                     f"{FORMAT_VERSION}. Upgrade roadsigns."
                 )
             return cls(**{key: json.loads(stored[key]) for key in cls.__dataclass_fields__})
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise not_our_model(file) from None
 
 

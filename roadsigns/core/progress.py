@@ -3,9 +3,6 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 SECONDS_BETWEEN_LINES = 5
 
@@ -14,12 +11,12 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def track(items: Iterable[T], title: str, total: int, note: Callable[[], str] = str) -> Iterator[T]:
+def track[T](items: Iterable[T], title: str, total: int, note: Callable[[], str] = str) -> Iterator[T]:
     """Yield `items` under a bar on a terminal; elsewhere print a line every few seconds."""
     return (_under_bar if sys.stderr.isatty() else _with_lines)(items, title, total, note)
 
 
-def _with_lines(items: Iterable[T], title: str, total: int, note: Callable[[], str]) -> Iterator[T]:
+def _with_lines[T](items: Iterable[T], title: str, total: int, note: Callable[[], str]) -> Iterator[T]:
     last = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
@@ -28,7 +25,7 @@ def _with_lines(items: Iterable[T], title: str, total: int, note: Callable[[], s
             last = time.monotonic()
 
 
-def _under_bar(items: Iterable[T], title: str, total: int, note: Callable[[], str]) -> Iterator[T]:
+def _under_bar[T](items: Iterable[T], title: str, total: int, note: Callable[[], str]) -> Iterator[T]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress

@@ -2,15 +2,10 @@
 
 import math
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # of its versions 2 and 1
@@ -33,7 +28,7 @@ def share_cores() -> None:
 
 
 def _allowed_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @cache
@@ -45,16 +40,11 @@ def _quota(cgroup: Path) -> float:
     return math.inf
 
 
-def on_all_cores(work: Callable[[T], R], tasks: Iterable[T], most: int | None = None) -> Iterator[R]:
-    """Results in order. Unlike `Executor.map`, it takes `tasks` only as fast as it finishes them.
+def on_all_cores[T, R](work: Callable[[T], R], tasks: Iterable[T], most: int | None = None) -> Iterator[R]:
+    """Results in order. It takes `tasks` only as fast as it finishes them.
 
     `most` bounds the threads, for tasks that need much memory.
     """
     cores = min(usable_cores(), most or usable_cores())
-    pending: deque[Future[R]] = deque()
     with ThreadPoolExecutor(cores) as pool:
-        for task in tasks:
-            pending.append(pool.submit(work, task))
-            if len(pending) > 2 * cores:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        yield from pool.map(work, tasks, buffersize=2 * cores)

@@ -23,7 +23,7 @@ class Tally:
     accepted: np.ndarray
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Tally":
+    def of(cls, rows: Sequence[Row]) -> Tally:
         rows = sorted(rows, key=lambda row: -float(row["confidence"]))
         photos, classes, outcomes = (
             np.array([row[key] for row in rows]) for key in ("id", "class", "outcome")

@@ -21,7 +21,7 @@ class Cases:
     is_sign: np.ndarray
 
     @classmethod
-    def of(cls, photo: Image.Image, known: np.ndarray, candidates: np.ndarray) -> "Cases":
+    def of(cls, photo: Image.Image, known: np.ndarray, candidates: np.ndarray) -> Cases:
         """`known` boxes end in 1 for a sign, and in 0 for one that does not count."""
         signs, unscored = (known[known[:, 4] == kind, :4] for kind in (1, 0))
         candidates = np.vstack([signs, candidates])
@@ -37,7 +37,7 @@ class Cases:
         return cls(pixels, (2 * shares - 1).astype(np.float32), is_sign[kept])
 
     @classmethod
-    def joined(cls, several: list["Cases"]) -> "Cases":
+    def joined(cls, several: list[Cases]) -> Cases:
         return cls(
             *(np.concatenate([getattr(some, field.name) for some in several]) for field in fields(cls))
         )

@@ -34,7 +34,7 @@ class Patches:
     """As `loss_per_sign` takes them."""
 
     @classmethod
-    def joined(cls, several: list["Patches"]) -> "Patches":
+    def joined(cls, several: list[Patches]) -> Patches:
         images, boxes = zip(*((some.images, some.boxes) for some in several), strict=True)
         return cls(np.concatenate(images), np.concatenate(boxes))
 

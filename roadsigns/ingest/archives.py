@@ -64,6 +64,8 @@ class Archives(ExitStack):
                 SUFFIX.search(name) or not zipfile.is_zipfile(file)
             )
             return list(self._of_tar(name, file) if is_tar else self._of_zip(name, file))
+        except UnicodeDecodeError:  # a zip that only claims UTF-8
+            raise _unknown_encoding(name) from None
         except FAULTS as error:
             raise UserError(
                 f"{name} is not a whole zip or tar archive ({error}). Replace it.".replace("\n", " ")

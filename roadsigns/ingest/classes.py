@@ -23,7 +23,7 @@ class Classes:
     """Position by label or name: as it is spelled, and by its key where that is of one class only."""
 
     @classmethod
-    def of(cls, reading: Reading, for_training: bool = True) -> "Classes":
+    def of(cls, reading: Reading, for_training: bool = True) -> Classes:
         """For training, a label that is seen only in held-out splits, and is not drawn, is no class."""
         seen = dict.fromkeys([*photographed_labels(reading.samples, for_training), *reading.drawn])
         ambiguous = set(map(label_key, reading.distinct))

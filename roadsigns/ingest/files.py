@@ -32,7 +32,7 @@ Places = dict[str, str | archives.Member]
 
 
 @contextmanager
-def opened(source: Path, without: Path | None = None, one_class_suffices: bool = False) -> Iterator["Files"]:
+def opened(source: Path, without: Path | None = None, one_class_suffices: bool = False) -> Iterator[Files]:
     """Names are relative, without wrapper folders. An archive counts as a folder of its stem.
 
     `without` is a folder or file to leave out, should it lie inside. With `one_class_suffices`, the
@@ -183,7 +183,7 @@ class Files:
         if name not in self._parsed:
             try:
                 self._parsed[name] = json.loads(self.text(name) or "")
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 self._parsed[name] = None
         return self._parsed[name]
 

@@ -73,4 +73,4 @@ def _folded(text: str) -> str:
 
 
 def _common(first: list[str], second: list[str]) -> int:
-    return sum(itertools.takewhile(bool, map(operator.eq, first, second)))
+    return sum(itertools.takewhile(bool, map(operator.eq, first, second, strict=False)))

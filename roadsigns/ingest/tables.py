@@ -44,7 +44,7 @@ Named = Mapping[str, str | None]
 
 @dataclass(slots=True)
 class Row:
-    table: "Table"
+    table: Table
     line: int
     cells: list[str]
     """Stripped, and at least as many as the header has."""
@@ -83,7 +83,7 @@ class Table:
     rows: list[Row] = field(default_factory=list)
 
     @classmethod
-    def of(cls, file: str, header: list[str], named: Named) -> "Table":
+    def of(cls, file: str, header: list[str], named: Named) -> Table:
         titles = list(map(plain, header))
         chosen = {
             key: titles.index(plain(name)) for key, name in named.items() if name and plain(name) in titles
@@ -172,7 +172,7 @@ def _records(files: Files, name: str) -> dict[int, Any]:
     for number, line in enumerate(files.required_text(name).split("\n"), 1):
         try:
             records |= {number: json.loads(line)} if line.strip() else {}
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise UserError(
                 f"{name}, line {number}: this is not JSON. Write one object on each line."
             ) from None

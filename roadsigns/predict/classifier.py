@@ -93,7 +93,7 @@ class Classifier:
             can_wait = _is_large_file(photo) and (box is None or isinstance(box, tuple))
             return (photo, box) if can_wait else self._prepared_or_error(photo, box, bgr)
 
-        def work(batch: list[_Taken]) -> list[Prediction | UserError]:
+        def work(batch: tuple[_Taken, ...]) -> list[Prediction | UserError]:
             prepared = [
                 self._prepared_or_error(*one, bgr) if isinstance(one, tuple) else one for one in batch
             ]
@@ -102,8 +102,7 @@ class Classifier:
 
         if not isinstance(signs, Iterable):
             raise UserError(f"Cannot stream {type(signs).__name__}. Give (photo, box or None) pairs.")
-        taken = map(take, signs)
-        batches = iter(lambda: list(itertools.islice(taken, BATCH_SIZE)), [])
+        batches = itertools.batched(map(take, signs), BATCH_SIZE, strict=False)
         return itertools.chain.from_iterable(on_all_cores(work, batches))
 
     def prepare(self, photo: Photo, box: Box | None = None, bgr: bool = False) -> np.ndarray:
@@ -131,7 +130,7 @@ class Classifier:
         probabilities = self.probabilities(np.stack(images))
         ranks = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
         confidences = np.take_along_axis(probabilities, ranks, axis=1)
-        return list(map(self._prediction, ranks.tolist(), confidences.tolist()))
+        return list(map(self._prediction, ranks.tolist(), confidences.tolist(), strict=False))
 
     def _prediction(self, classes: list[int], confidences: list[float]) -> Prediction:
         about = self.metadata

@@ -61,6 +61,6 @@ def _decoded(image: Image.Image) -> Image.Image:
 def _checked_box(box: Any) -> Box:
     try:
         left, top, right, bottom = np.asarray_chkfinite(box, float).reshape(4).tolist()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UserError(f"The box is {box!r}. Give four numbers: left, top, right and bottom.") from None
     return left, top, right, bottom

@@ -66,7 +66,7 @@ class Spotter:
         answers = self.classifier.probabilities(np.stack([self.classifier.prepare(crop) for crop in crops]))
         chances = chances * np.minimum(sides(boxes).max(axis=1) / _LEGIBLE, 1) ** _ILLEGIBLE_POWER
         thresholds = itertools.repeat(self.classifier.metadata.threshold)
-        seen = list(map(Sighting, boxes, chances.tolist(), answers, thresholds, crops))
+        seen = list(map(Sighting, boxes, chances.tolist(), answers, thresholds, crops, strict=False))
         return sorted(_without_nested(seen, chances * scouted**_SCOUTS_SAY), key=lambda one: -one.confidence)
 
     def _find(self, photo: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

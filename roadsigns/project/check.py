@@ -175,7 +175,7 @@ def _has_boxes() -> bool:
 def _require_numbers(path: Path) -> None:
     try:
         values = dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UserError(f"{path} is not a metrics file. Run `dvc repro`.") from None
     for key, value in values.items():
         if not isinstance(value, int | float) or not math.isfinite(value):

@@ -46,7 +46,7 @@ def run_on_cluster(experiments: list[Experiment], address: str) -> Iterator[tupl
     snapshot = _snapshot()
     try:
         client = Client(address, timeout=10)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
     with client:
         if not client.nthreads():

@@ -71,7 +71,7 @@ def examine(ingested: Path) -> Findings:
     sameness = [
         copies,
         _numbered(paths),
-        _numbered(map(_roboflow_original, paths, labels)),
+        _numbered(map(_roboflow_original, paths, labels, strict=False)),
         _numbered(name or row for row, name in enumerate(declared)),
     ]
 

@@ -56,7 +56,7 @@ def _parts_in(record: Sequence[Record], images: Sequence[Record], settings: str)
         record = [row for row in record if row["settings"] == settings]
         parts = np.array([*(PARTS.index(row["part"]) for row in record), NEW])
         return parts[earlier_positions(record, images, edited=True)]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise UserError(
             f"{SPLIT_RECORD} is damaged. Restore it with git, or remove it and commit that."
         ) from None

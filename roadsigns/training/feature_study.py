@@ -35,7 +35,7 @@ class StudyParams(TrainingParams):
     features: Annotated[list[str], Field(min_length=1, max_length=6)]
     reduced: list[str]
     weight_decay: NonNegativeFloat = 0
-    """With `tuned`: an L2 penalty on the loss summed over the training images, as scikit-learn's 1 / C."""
+    """With `tuned`: an L2 penalty on the loss summed over the training images, as scikit-learn's `alpha`."""
 
     def needs(self) -> Needs:
         features = tuple(dict.fromkeys(self.features + self.reduced))

@@ -67,7 +67,7 @@ class Job:
         check = classification_check(batches, on_device(self.data.labels[rows]))
         return Task(self.name, draw, loss, check, self.seed)
 
-    def result(self, network: Network, size: int, history: History) -> "Trained":
+    def result(self, network: Network, size: int, history: History) -> Trained:
         """Score a finished image network."""
         logits = {
             part: infer(network, map(on_device, images.batches(size, batch_size_for(size)))).cpu().numpy()

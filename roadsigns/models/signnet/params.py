@@ -44,7 +44,7 @@ class Profile:
     def locator_steps(self) -> int:
         return max(round(self.steps * _LOCATOR_STEPS[self.pretrained]), 1)
 
-    def for_refit(self) -> "Profile":
+    def for_refit(self) -> Profile:
         steps = max(round(self.steps * _REFIT_STEPS), min(self.steps, _FEWEST_REFIT_STEPS))
         return replace(self, steps=steps, lr=self.lr * _REFIT_RATE)
 
