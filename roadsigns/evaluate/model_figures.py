@@ -112,7 +112,7 @@ def _cost(runs: list[Run]) -> Figure:
         lowest = min(run.chosen["test_accuracy"] for run in runs)
         axis.set_ylim(max(lowest - _ACCURACY_MARGIN, 0), 1)
         axis.yaxis.set_major_formatter(PercentFormatter(1))
-        axis.set_xlim(10 ** np.floor(np.log10(axis.get_xlim()) + [0, 1]))
+        axis.set_xlim(*10 ** np.floor(np.log10(axis.get_xlim()) + [0, 1]))
     axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return figure
 
