@@ -20,7 +20,7 @@ def main() -> None:
                 continue
             is_ours = "seed" in row
             error = 1 - float(row["test_accuracy" if is_ours else "accuracy"])
-            points[row["name"], is_ours].append((float(row["seconds"]), 100 * error))
+            points[row["name"], is_ours].append((float(row["units"]), 100 * error))
     figure, [axes] = panels(1, 1, 8, 4.2)
     ours = {name: np.mean(runs, axis=0) for (name, seeded), runs in points.items() if seeded}
     others = {name: [ours.pop(name)] for name in ("kernel", "lenet") if name in ours}
@@ -36,10 +36,10 @@ def main() -> None:
     axes.set(
         xscale="log",
         yscale="log",
-        xlabel="training time on 2 CPU cores, seconds",
+        xlabel="training time on 2 CPU cores, in epochs of a plain LeNet",
         ylabel="GTSRB test accuracy, from photos alone",
     )
-    errors, times = [0.2, 0.5, 1, 2, 5], [10, 30, 100, 300, 1000]
+    errors, times = [0.2, 0.5, 1, 2, 5], [0.3, 1, 3, 10]
     axes.set_yticks(errors, [f"{100 - error:g}%" for error in errors])
     axes.set_xticks(times, map(str, times))
     axes.minorticks_off()
