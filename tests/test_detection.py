@@ -127,6 +127,13 @@ def test_the_command_prints_draws_and_crops_and_overwrites_nothing(tmp_path):
     assert "roadsigns detect" in run("roadsigns", "predict", photo).stderr
 
 
+def test_the_longest_name_gets_its_drawing_and_crops(tmp_path):
+    photo = save(street(TWO)[0], tmp_path / f"{'ü' * 125}.jpg", quality=95)
+    run("roadsigns", "detect", photo, "--draw", tmp_path / "drawn", "--crops", tmp_path / "crops")
+    assert len([*tmp_path.glob("drawn/ü*.jpg")]) == 1 and len([*tmp_path.glob("crops/no entry/ü*.png")]) == 1
+    assert "Give a folder" in run("roadsigns", "detect", photo, "--draw", photo, code=1).stderr
+
+
 def random_answers(seed, photos=30, recall=0.8):
     rng, rows, truth, answers = np.random.default_rng(seed), [], [], []
     for photo in range(photos):

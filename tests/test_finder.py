@@ -10,7 +10,7 @@ from PIL import Image
 
 from roadsigns.core.dataset import TEST, TRAIN, VAL
 from roadsigns.core.paths import INGEST, SCENES, SPLIT
-from roadsigns.core.scenes import scenes_by_part
+from roadsigns.core.scenes import UNSCORED, scenes_by_part
 from roadsigns.core.store import read_csv, read_json, write_csv
 from roadsigns.finder import training
 from roadsigns.finder.scout import loss_per_sign
@@ -85,6 +85,32 @@ def test_photos_that_are_not_labelled_yet_do_not_count_as_empty(tmp_path):
     write_csv(source / "test.csv", ({"path": name} for name in unlabelled[:6]))
     used = set.union(*parts_of_scenes(source, tmp_path).values())
     assert used == {f"{number}.jpg" for number in range(60)}
+
+
+def test_scoring_takes_no_unlabelled_photo_from_among_the_training_photos(tmp_path):
+    source = write_streets(tmp_path / "streets")
+    rows = list(read_csv(source / "boxes.csv"))
+    tested = {row["path"] for row in rows[-60:]}
+    write_csv(
+        source / "boxes.csv", (row | {"split": "test" if row["path"] in tested else "train"} for row in rows)
+    )
+    reading = DEFAULTS.get("data", Params).model_copy(update={"source": str(source)})
+    ingest(reading, tmp_path / INGEST, for_training=False, scenes=tmp_path / SCENES)
+    assert {scene["path"] for scene in read_json(tmp_path / SCENES / "scenes.json")} == tested
+
+
+@pytest.mark.parametrize("label", ["", "NA"])
+def test_a_box_without_a_label_is_no_background(tmp_path, label):
+    source = write_streets(tmp_path / "streets")
+    first, *rows = read_csv(source / "boxes.csv")
+    write_csv(
+        source / "boxes.csv",
+        [first | {"label": label}, dict.fromkeys(first, label) | {"path": "0.jpg"}, *rows],
+    )
+    parts_of_scenes(source, tmp_path)
+    scenes = {scene["path"]: scene for scene in read_json(tmp_path / SCENES / "scenes.json")}
+    assert scenes["1.jpg"]["labels"][2:] == [UNSCORED] and not scenes["0.jpg"]["boxes"]
+    assert scenes["1.jpg"]["boxes"][2] == [float(first[edge]) for edge in ("x1", "y1", "x2", "y2")]
 
 
 def test_a_photo_with_one_sign_that_is_tested_does_not_train(tmp_path):

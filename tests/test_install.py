@@ -52,7 +52,7 @@ def test_predicting_from_a_git_url_needs_no_torch(clone, tmp_path):
         "photo.png" in run("roadsigns", "predict", photo, "--model", features, cwd=tmp_path, env=env).stdout
     )
     assert run("roadsigns", "--version", env=env).stdout.startswith("roadsigns 0.")
-    assert "[train] extra" in run("roadsigns", "init", tmp_path / "project", env=env, code=1).stderr
+    assert "pip install '.[train]'" in run("roadsigns", "init", tmp_path / "project", env=env, code=1).stderr
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

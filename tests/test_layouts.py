@@ -339,7 +339,7 @@ def test_a_compressed_tar_that_grows_too_much_is_refused(tmp_path, monkeypatch):
 
 
 def test_json_past_the_limits_is_refused(make):
-    source = make({"deep.json": "[" * 100_000 + '"a.png"'})
+    source = make({"deep.json": "[" * 1_000_000 + '"a.png"'})
     with pytest.raises(UserError, match="not valid JSON"):
         Ingested(source)
     with (source / "deep.json").open("wb") as file:

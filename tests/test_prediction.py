@@ -94,6 +94,13 @@ def test_the_command_goes_on_past_a_bad_file(tmp_path):
     assert "not an earlier plot" in run("roadsigns", "predict", photo, "--plot", photo, code=1).stderr
 
 
+def test_the_thinnest_photos_can_be_plotted(tmp_path):
+    for shape in [(2, 3000, 3), (3000, 2, 3)]:
+        save(np.zeros(shape, np.uint8), tmp_path / f"photos/{shape[0]}.png")
+    run("roadsigns", "predict", tmp_path / "photos", "--plot", tmp_path / "plot.png")
+    assert Image.open(tmp_path / "plot.png").width > 300
+
+
 def test_boxes_pick_signs_out_of_a_scene(tmp_path):
     save(np.hstack([sign("no-entry", 1, 80), sign("keep-right", 1, 80)]), tmp_path / "in/scene.png")
     (tmp_path / "boxes.csv").write_text(

@@ -54,6 +54,17 @@ def test_plots_are_ignored_beside_a_users_own_gitignore(tmp_path):
     ).stdout.split() == ["dvc_plots/index.html"]
 
 
+@pytest.mark.parametrize("params", ["", "export:\n"])
+def test_upgrade_fills_empty_params_but_leaves_a_clone_alone(tmp_path, params):
+    zipfile.ZipFile(ROOT / "tests/fixtures/project-0.2.0.zip").extractall(tmp_path)
+    (tmp_path / "params.yaml").write_text(params)
+    (tmp_path / "roadsigns/predict/ready").mkdir(parents=True)
+    assert "git pull" in run("roadsigns", "upgrade", cwd=tmp_path, code=1).stderr
+    (tmp_path / "roadsigns/predict/ready").rmdir()
+    run("roadsigns", "upgrade", cwd=tmp_path)
+    assert "accept_share: 0.99" in (tmp_path / "params.yaml").read_text()
+
+
 def test_the_guide_explains_every_name_that_it_imports():
     prose = re.sub(r"```.*?```", "", GUIDE, flags=re.DOTALL)
     names = [

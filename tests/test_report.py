@@ -58,14 +58,16 @@ def test_a_phone_keeps_row_names_in_sight_and_dark_mode_works(page):
 
 
 def test_mistakes_show_their_file_and_the_other_class(page):
-    page.select_option("#model", "lenet-rgb")  # barely trained, so it errs in most classes
+    counts = page.evaluate("Object.entries(runs).map(([name, run]) => [run.mistakes.length, name])")
+    _, worst = max(counts)  # barely trained, so it errs in most classes
+    page.select_option("#model", worst)
     everything = page.locator("#mistakes b").all_inner_texts()
     assert len(set(everything)) > 1 and f"All {len(everything)} mistakes" in page.inner_text("#shown")
     page.select_option("#class", label=everything[0])
     assert page.locator("#mistakes b").all_inner_texts() == [everything[0]] * everything.count(everything[0])
     assert page.locator("#mistakes code").first.inner_text().startswith(f"test/{everything[0]}/")
     assert page.locator("#mistakes figure").first.locator("img").count() == 2
-    page.evaluate("runs['lenet-rgb'].mistakes.length = 1")
+    page.evaluate(f"runs['{worst}'].mistakes.length = 1")
     page.select_option("#class", "")
     assert f"The 1 most confident of {len(everything)}" in page.inner_text("#shown")
     assert column(page, "#classes", 1)[0] == "<b>x" and "x" not in page.locator("b").all_inner_texts()

@@ -239,3 +239,4 @@ def test_a_renamed_class_is_no_relabelling_but_a_swap_is():
     changes = compare_data(record(*"aabc"), record(*"xxcb"))
     assert changes.renamed == {"a": "x"}
     assert changes.images == {"relabelled": ["2.png: b to c", "3.png: c to b"]}
+    assert changes.relabelled == {"2.png", "3.png"}

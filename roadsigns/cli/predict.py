@@ -8,12 +8,13 @@ from typing import Any
 
 from roadsigns.cli.output import BOX_COLUMNS, print_rows, printable
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import Box, is_image, open_image
+from roadsigns.core.images import Box, is_image, open_image, shrunk
 from roadsigns.core.progress import say, track
 from roadsigns.ingest.walking import walk
 from roadsigns.predict.classifier import Candidate, Classifier, Prediction
 from roadsigns.predict.photos import load_photo
 from roadsigns.predict.sorting import Sorter
+from roadsigns.predict.video import is_video
 
 MAX_PLOTTED = 48
 _PLOTTED_CANDIDATES = 5
@@ -55,7 +56,8 @@ def run(
         results = classifier.stream(signs, max(top, _PLOTTED_CANDIDATES) if plot else top)
         for (path, box), result in zip(signs, track(results, "Classifying", len(signs)), strict=True):
             if isinstance(result, UserError):
-                say(f"Error: {printable(str(result))}")
+                video = f"{path} is a video. To find the signs in it, run `roadsigns detect`."
+                say(f"Error: {printable(video if is_video(path) else str(result))}")
                 failures += 1
                 continue
             if plot and len(plotted) < MAX_PLOTTED:
@@ -123,8 +125,7 @@ def _draw(plotted: list[tuple[Sign, Prediction]], path: Path) -> None:
 
     figure, axes = panels(2 * len(plotted), 2 if len(plotted) < 5 else 4, 3.2, 1.9)
     for ((photo, box), prediction), left, right in zip(plotted, axes[::2], axes[1::2], strict=True):
-        image = load_photo(photo, box, 200)
-        image.thumbnail((400, 400))
+        image = shrunk(load_photo(photo, box, 200), 400)
         show(left, np.asarray(image), shortened(printable(photo)))
         places = range(len(prediction.candidates))
         confidences = [candidate.confidence for candidate in prediction.candidates]

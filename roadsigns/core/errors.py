@@ -18,7 +18,9 @@ class UserError(Exception):
 
 def require_training_extra() -> None:
     if not (find_spec("dvc") and find_spec("torch")):
-        raise UserError("This needs the training libraries. Install roadsigns with its [train] extra.")
+        raise UserError(
+            "This needs the training libraries. In roadsigns' folder, run `pip install '.[train]'`."
+        )
 
 
 def exit_at_once_on_interrupt() -> None:

@@ -49,6 +49,8 @@ def open_image(file: Path | str | IO[bytes]) -> Image.Image:
         raise ImageError(too_large) from None
     except UnidentifiedImageError:
         raise ImageError(f"not an image in {', '.join(FORMATS)}; convert or remove it") from None
+    except (FileNotFoundError, IsADirectoryError) as error:
+        raise ImageError(f"cannot be read ({error.strerror}); give the path of an image file") from None
     except (OSError, ValueError, EOFError, RuntimeError) as error:
         raise ImageError(f"cannot be read ({error}); replace or remove it") from None
     if image.width * image.height > MAX_PIXELS:
@@ -165,6 +167,13 @@ def cut(image: Image.Image, box: Box) -> Image.Image:
 
 def resize(image: Image.Image, size: int) -> Image.Image:
     return image.resize((size, size), Image.Resampling.BICUBIC)
+
+
+def shrunk(image: Image.Image, side: int) -> Image.Image:
+    """To fit in a square of this `side`. Pillow's `thumbnail` leaves a very thin image no pixels."""
+    scale = min(side / max(image.size), 1)
+    width, height = (max(round(scale * length), 1) for length in image.size)
+    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
 
 
 class Joined:

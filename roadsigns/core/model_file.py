@@ -8,6 +8,7 @@ from typing import Any
 
 from roadsigns.core.errors import UserError
 
+WHERE_MODELS_ARE = "Give a file from `roadsigns train`, or a project's data/export/model.onnx."
 FORMAT_VERSION = 1
 _UNSEALED = '"crc32 00000000 of 000000000000 bytes"'
 _SEAL = re.compile(rb'"crc32 ([0-9a-f]{8}) of ([0-9]{12}) bytes"')
@@ -68,4 +69,4 @@ def damaged_model(file: str) -> UserError:
 
 
 def not_our_model(file: str) -> UserError:
-    return UserError(f"{file} is not a roadsigns model. Use a project's data/export/model.onnx.")
+    return UserError(f"{file} is not a roadsigns model. {WHERE_MODELS_ARE}")

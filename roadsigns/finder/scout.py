@@ -16,7 +16,6 @@ _RARITY = -5.0  # the log odds of a sign's centre in a cell, before training
 _CENTRE = 0.17  # a cell this near a sign's centre, as a share of its side, must find it
 _NEAR = 2.0  # up to so many times as far, it need not, but must know the box
 _TOO_LARGE = 1.3 * LARGEST  # from here on a sign is left to the halved photo, and its parts are no signs
-_BOX_WEIGHT = 1
 
 
 class Scout(nn.Module):
@@ -91,6 +90,6 @@ def loss_per_sign(raw: Tensor, boxes: Tensor) -> Tensor:
     misplaced = (CELL * outputs[..., 1:3] - way).abs() / side + (
         outputs[..., 3:] - (side / _USUAL_SIDE).log()
     ).abs() / 2
-    box_weight = _BOX_WEIGHT * (is_centre + is_near / _NEAR**2)
+    box_weight = is_centre + is_near / _NEAR**2
     of_signs = (missed * is_centre + misplaced.sum(2) * box_weight) / cells_per_sign
     return (of_signs.sum() + false.sum()) / (is_centre / cells_per_sign).sum().clamp(min=len(raw))

@@ -111,8 +111,8 @@ def _agrees_with_folders(files: Files, name: str, reading: Reading) -> bool:
     """Whether the folders may be the classes: the file speaks of each of them, and not just in paths."""
     if suffix(name) not in TEXT_SUFFIXES:
         return False
-    without_paths = re.sub(r"[^\s\"'<>,;|]*[/\\][^\s\"'<>,;|]*", " ", _gist(files, name))
-    words = set(_WORD.findall(without_paths))
+    pieces = re.findall(r"[^\s\"'<>,;|]+", _gist(files, name))
+    words = set(_WORD.findall(" ".join(piece for piece in pieces if not ("/" in piece or "\\" in piece))))
     return not words & _BOX_WORDS and all(
         label.casefold() in words and not label.isdigit() for label in {s.label for s in reading.samples}
     )

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from roadsigns.core.dataset import DRAWING_SIZE
 from roadsigns.core.errors import UserError
-from roadsigns.core.images import ImageError, decode, open_image, resize
+from roadsigns.core.images import ImageError, decode, open_image, resize, shrunk
 from roadsigns.core.paths import sans_font
 from roadsigns.core.threads import on_all_cores
 from roadsigns.ingest.cutting_out import is_blank, plate_mask
@@ -68,9 +68,7 @@ def _decoded(files: Files, name: str) -> np.ndarray:
     if image.has_transparency_data:
         picture.putalpha(ImageOps.exif_transpose(image).convert("RGBA").getchannel("A"))
     planes = picture.convert("RGBA").split()  # apart, or the white under a clear face would be lost
-    for plane in planes:
-        plane.thumbnail((_WORKING_SIZE, _WORKING_SIZE))
-    return np.asarray(Image.merge("RGBA", planes))
+    return np.asarray(Image.merge("RGBA", [shrunk(plane, _WORKING_SIZE) for plane in planes]))
 
 
 def _as_png(files: Files, name: str) -> bytes:

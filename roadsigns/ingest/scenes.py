@@ -85,7 +85,8 @@ def _without_signs(boxed: dict[str, Boxed], reading: Reading) -> dict[str, Boxed
     neighbours, splits = defaultdict(list), defaultdict(set)
     for path in sorted(boxed):
         neighbours[posixpath.dirname(path), boxed[path].split].append(path)
-        splits[posixpath.dirname(path)].add(boxed[path].split)
+    for sample in reading.samples:  # also those of other splits, where only the test photos are stored
+        splits[posixpath.dirname(sample.path)].add(sample.split)
     unlabelled = defaultdict(list)
     for path in sorted(reading.skipped.get(WITHOUT_LABEL, [])):
         folder = posixpath.dirname(path)

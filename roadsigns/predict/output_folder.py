@@ -12,6 +12,7 @@ from PIL import Image
 from roadsigns.core.errors import UserError
 
 _JPEG_QUALITY = 90
+_LONGEST_STEM = 230  # bytes. A name may have 255, with its number and suffix
 
 
 class OutputFolder:
@@ -20,6 +21,8 @@ class OutputFolder:
             raise UserError(
                 f"{path} is inside the photos' folder, which is never written to. Choose another."
             )
+        if path.is_file():
+            raise UserError(f"{path} is a file. Give a folder to write into.")
         path.mkdir(parents=True, exist_ok=True)
         self.path = path
         self._free_names: dict[Path, Iterator[str]] = {}
@@ -27,6 +30,8 @@ class OutputFolder:
     def create(self, name: Path) -> IO[bytes]:
         """A new file. Where the `name` is taken, it gets a number."""
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        while len(os.fsencode(name.stem)) > _LONGEST_STEM:
+            name = name.with_stem(name.stem[:-1])
         paths = (
             self.path / name.with_stem(stem)
             for stem in self._free_names.setdefault(name, numbered(name.stem))

@@ -7,7 +7,7 @@ import numpy as np
 
 from roadsigns.core.errors import UserError
 from roadsigns.core.images import resize_all
-from roadsigns.core.model_file import Metadata, check_seal, damaged_model, not_our_model
+from roadsigns.core.model_file import WHERE_MODELS_ARE, Metadata, check_seal, damaged_model, not_our_model
 from roadsigns.core.plugins import load_plugin
 from roadsigns.core.threads import on_all_cores
 from roadsigns.features import extract
@@ -28,7 +28,7 @@ class Session:
         self.path = None if isinstance(file, bytes) else Path(file)
         self.name = str(self.path or "The model")
         if self.path and not self.path.is_file():
-            raise UserError(f"{self.name} is not a file. `dvc repro` writes data/export/model.onnx.")
+            raise UserError(f"{self.name} is not a file. {WHERE_MODELS_ARE}")
         content = file if isinstance(file, bytes) else Path(file).read_bytes()
         check_seal(content, self.name)
         options = onnxruntime.SessionOptions()

@@ -74,8 +74,11 @@ def check(against: str) -> Review:
         raise UserError(f"None of {', '.join(names)} has results at {against}. Commit a baseline first.")
     old_detections = _table_at(DETECTIONS, commit)
     detections = list(read_csv(DETECTIONS)) if _has_boxes() else []
+    paired = {row["id"] for row in detections if row["path"] not in changes.relabelled}
     if detections:
-        verdicts += judge_detections(old_detections, detections, settings)
+        verdicts += judge_detections(
+            [row for row in old_detections if row["id"] in paired], detections, settings
+        )
     judged = {verdict.model for verdict in verdicts}
     verdicts += [
         Verdict(
@@ -95,10 +98,10 @@ def check(against: str) -> Review:
         notes[0] += f" That split has {len(new):,} images here, and {len(old):,} at {against}."
     notes += [f"The class {was!r} is now called {name!r}." for was, name in changes.renamed.items()]
     old_photos = {row["id"] for row in old_detections}
-    if gone := old_photos - {row["id"] for row in detections}:
+    if gone := old_photos - paired:
         notes.append(
             f"NOT JUDGED: the finder on {len(gone):,} of the {len(old_photos):,} photos that it has at "
-            f"{against}. Here they are not scored, or they or their boxes differ."
+            f"{against}. Here they are not scored, or they, their boxes or their labels differ."
         )
     if unjudged := sorted(set(map(changes.class_now, old)) - {row["class"] for row in after}):
         notes.append(

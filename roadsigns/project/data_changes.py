@@ -14,6 +14,8 @@ class DataChanges:
     """Those that were added, removed and relabelled."""
     renamed: dict[str, str]
     """Classes whose images all went to one new class, and alone."""
+    relabelled: set[str]
+    """The paths of the photos in which a sign was."""
 
     def class_now(self, old: Record) -> str:
         return self.renamed.get(old["class"], old["class"])
@@ -33,13 +35,14 @@ def compare_data(old: list[Record], new: list[Record]) -> DataChanges:
         for was, (name, *others) in became.items()
         if not others and name not in old_names and len(came_from[name]) == 1
     }
+    relabelled = [(was, row) for was, row in pairs if renamed.get(was, was) != row["class"]]
     images = {
         "added": [row["path"] for at, row in zip(positions, new, strict=True) if at < 0 and old],
         "removed": [old[at]["path"] for at in np.setdiff1d(np.arange(len(old)), positions)],
-        "relabelled": [
-            f"{row['path']}: {was} to {row['class']}"
-            for was, row in pairs
-            if renamed.get(was, was) != row["class"]
-        ],
+        "relabelled": [f"{row['path']}: {was} to {row['class']}" for was, row in relabelled],
     }
-    return DataChanges({kind: paths for kind, paths in images.items() if paths}, renamed)
+    return DataChanges(
+        {kind: paths for kind, paths in images.items() if paths},
+        renamed,
+        {row["path"] for _, row in relabelled},
+    )

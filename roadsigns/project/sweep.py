@@ -38,7 +38,10 @@ def sweep(axes: list[str], seeds: int, scheduler: str | None) -> tuple[list[dict
         say(f"{done}/{len(waiting)} {what}: {f'failed. {error}' if error else 'done'}")
         failures += bool(error)
     is_of_finder = axes and all(axis.strip().startswith("finder.") for axis in axes)
-    return (finder_ranking if is_of_finder else ranking)(experiments), failures
+    rows = (finder_ranking if is_of_finder else ranking)(experiments)
+    if is_of_finder and not rows and not failures:
+        raise UserError("No run trained a finder. That needs data with boxes, and `finder.train: true`.")
+    return rows, failures
 
 
 def plan(axes: list[str], seeds: int) -> list[Experiment]:

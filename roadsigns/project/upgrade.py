@@ -40,7 +40,7 @@ def upgrade(folder: Path) -> None:
     if own == current and not has_copy:
         say("The project is up to date.")
         return
-    if (folder / "roadsigns").resolve() == PACKAGE or (folder / "roadsigns/ready").exists():
+    if (folder / "roadsigns").resolve() == PACKAGE or any(folder.glob("roadsigns/**/ready")):
         raise UserError(f"{folder} is a clone of roadsigns itself. Upgrade it with `git pull`.")
     _require_room_for_outputs(folder)
     params, added = _with_new_params(folder / "params.yaml")
@@ -85,12 +85,13 @@ def _with_new_params(path: Path) -> tuple[str, list[str]]:
     defaults, yaml, added = ParamsFile(TEMPLATE / "params.yaml").values, YAML(), []
     ParamsFile(path)  # says what is wrong with it
     yaml.preserve_quotes = True
-    values: Any = yaml.load(path.read_bytes())
+    values: Any = yaml.load(path.read_bytes()) or {}
     for name, section in defaults.items():
         if name not in values and name not in plugin_names("models"):
             added.append(name)
             values[name] = section
         elif isinstance(section, dict) and name in values and name != "extract":
+            values[name] = values[name] if isinstance(values[name], dict) else {}
             added += [f"{name}.{key}" for key in section if key not in values[name]]
             values[name].update({key: value for key, value in section.items() if key not in values[name]})
     text = io.StringIO()

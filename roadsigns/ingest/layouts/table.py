@@ -1,6 +1,7 @@
 """Images with tables of path and label. GTSRB's official and Kaggle forms are two of these."""
 
 import posixpath
+from contextlib import suppress
 
 from roadsigns.core.errors import UserError
 from roadsigns.ingest import tables
@@ -86,7 +87,18 @@ def _add_rows(reading: Reading, files: Files, table: Table, named: Named, needs_
         require_no_unused_split(table, named)
     form = box_form(table, named)
     folder, own_split = posixpath.dirname(table.file), files.splits.of_file(table.file)
-    rows = [row for row in table.rows if not needs_labels or row["label"].lower() not in _NO_LABEL]
+    rows = []
+    for row in table.rows:
+        if not needs_labels or row["label"].lower() not in _NO_LABEL:
+            rows.append(row)
+            continue
+        with suppress(UserError):  # it is skipped, so its box may be missing
+            box, found = (
+                box_of(row, form),
+                files.index.find(row["path"], folder, stated_split(row) or own_split),
+            )
+            if box and len(found) == 1 and not is_already_cut(row, box):
+                reading.unscored.append(Sample(found[0], "", box=box))
     # A spreadsheet writes 2 as 2.0. Among other codes, such as 2.1, it is a code too.
     spelled = label_key if all(is_whole_number(row["label"]) for row in rows) else clean_label
     names = set()
