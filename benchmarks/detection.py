@@ -29,6 +29,7 @@ def _scaled(across: float, down: float) -> Callable[[Image.Image], Image.Image]:
 
 CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "twice the size": _scaled(2, 2),
+    "12 megapixels": _scaled(3.3, 3.3),
     "from the side, at 60% of the width": _scaled(0.9, 1.5),
     "a third of the light": lambda photo: ImageEnhance.Brightness(photo).enhance(1 / 3),
     "twice the saturation": lambda photo: ImageEnhance.Color(photo).enhance(2),

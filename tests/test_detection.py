@@ -16,7 +16,7 @@ from roadsigns.evaluate.detection_gate import judge_detections
 from roadsigns.evaluate.matching import scene_rows
 from roadsigns.evaluate.params import Params
 from roadsigns.ingest import demo
-from roadsigns.predict import search
+from roadsigns.predict import search, sighting
 from roadsigns.predict.classifier import READY_MODEL
 from roadsigns.predict.sighting import READY_FINDER
 from tests.conftest import DEFAULTS, ROOT, run, save
@@ -55,6 +55,16 @@ def assert_found(signs, placed, boxes):
 def test_signs_are_found_and_named(detector, size, placed):
     pixels, boxes = street(placed, size)
     assert_found(detector.detect(pixels), placed, boxes)
+
+
+def test_a_speck_of_a_large_photo_needs_more_evidence(detector):
+    photo = Image.new("RGB", (4000, 4000), "gray")
+    boxes = np.array([[0, 0, side, side] for side in (10, 20, 40, 400)])
+    assert sighting._odds_of_size(boxes, photo) == pytest.approx([0.05, 1 / 16, 1, 1])
+    placed = [("no-entry", 120, 20, 20)]
+    pixels, boxes = street(placed, (200, 130))
+    photo.paste(Image.fromarray(pixels))
+    assert_found(detector.detect(photo), placed, boxes)
 
 
 def test_a_sheet_of_many_signs_gives_them_all(detector):

@@ -1,6 +1,7 @@
 """Finding the signs in one picture, and naming them."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -25,6 +26,8 @@ _LOOKS = 2  # at a candidate, each through the box that the last one corrected
 _LEGIBLE, _ILLEGIBLE_POWER = 15, 4  # pixels of the longer side. Below that, a name soon becomes a guess
 _SURE = 0.8  # the least chance of a sign that is accepted
 _SCOUTS_SAY, _SIZES_SAY = 0.5, 0.1  # as powers
+# A large photo has so many small places that some look like a sign by chance.
+_SPECK, _SPECK_POWER, _LEAST_SPECK_ODDS = 0.01, 4, 0.05  # the first is a share of the photo's side
 _SLACK = 0.05  # around a found box, as a crop that is too tight is harder to read than a loose one
 _NESTED = 0.6  # share of the smaller box that lies in the other
 
@@ -78,16 +81,21 @@ class Spotter:
             if len(boxes):
                 boxes, judged = looked_at(photo, boxes, verdicts)
                 total = total + judged
-                chances = _doubted(total / look, scouted)
+                chances = _doubted(total / look, scouted**_SCOUTS_SAY * _odds_of_size(boxes, photo))
                 kept = (chances >= self.finder.metadata.threshold) & (sides(boxes).min(axis=1) >= 1)
                 boxes, chances, scouted, total = boxes[kept], chances[kept], scouted[kept], total[kept]
         return boxes, chances, scouted
 
 
-def _doubted(judged: np.ndarray, scouted: np.ndarray) -> np.ndarray:
-    """The fainter a candidate was in the search, the lower its odds."""
-    in_favour = judged * scouted**_SCOUTS_SAY
-    return in_favour / (in_favour + 1 - judged)
+def _odds_of_size(boxes: np.ndarray, photo: Image.Image) -> np.ndarray:
+    shares = sides(boxes).max(axis=1) / math.sqrt(photo.width * photo.height)
+    return ((shares / _SPECK) ** _SPECK_POWER).clip(_LEAST_SPECK_ODDS, 1)
+
+
+def _doubted(chances: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """With their odds multiplied by the `factors`."""
+    in_favour = chances * factors
+    return in_favour / (in_favour + 1 - chances)
 
 
 def _without_nested(seen: list[Sighting], strengths: np.ndarray) -> list[Sighting]:
