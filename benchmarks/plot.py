@@ -27,7 +27,7 @@ def main() -> None:
     axes.plot(*np.transpose(sorted(map(tuple, ours.values()))), "o-", color=BLUE, label="signnet")
     for name, place in ours.items():
         axes.annotate(
-            "" if name.startswith("steps") else name, place, (5, 5), textcoords="offset points", color=BLUE
+            "" if name.startswith("steps") else name, place, (5, -13), textcoords="offset points", color=BLUE
         )
     others |= {name: runs for (name, seeded), runs in points.items() if not seeded}
     for number, (name, runs) in enumerate(others.items(), 1):
