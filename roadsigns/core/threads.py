@@ -11,7 +11,7 @@ _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # of its versions 2 and 1
 # A waiting thread sleeps after some microseconds. By default it spins for many milliseconds, and beside any
 # other work it then takes the core from the very thread that it waits for.
-_SHORT_WAITS = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
+_SHORT_WAITS = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
 
 
 def usable_cores() -> int:
