@@ -15,7 +15,7 @@ class DataChanges:
     renamed: dict[str, str]
     """Classes whose images all went to one new class, and alone."""
     relabelled: set[str]
-    """The paths of the photos in which a sign was."""
+    """The paths of the photos that hold a relabelled sign."""
 
     def class_now(self, old: Record) -> str:
         return self.renamed.get(old["class"], old["class"])

@@ -1,7 +1,6 @@
 """Images with tables of path and label. GTSRB's official and Kaggle forms are two of these."""
 
 import posixpath
-from contextlib import suppress
 
 from roadsigns.core.errors import UserError
 from roadsigns.ingest import tables
@@ -11,7 +10,7 @@ from roadsigns.ingest.layouts import gtsdb, onehot
 from roadsigns.ingest.sample import Reading, Sample
 from roadsigns.ingest.table_boxes import box_form, box_of, is_already_cut
 from roadsigns.ingest.table_splits import require_no_unused_split, stated_split
-from roadsigns.ingest.tables import Named, Table
+from roadsigns.ingest.tables import Named, Row, Table
 
 _NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null")
 _ROWS_LOOKED_AT = 50
@@ -91,14 +90,8 @@ def _add_rows(reading: Reading, files: Files, table: Table, named: Named, needs_
     for row in table.rows:
         if not needs_labels or row["label"].lower() not in _NO_LABEL:
             rows.append(row)
-            continue
-        with suppress(UserError):  # it is skipped, so its box may be missing
-            box, found = (
-                box_of(row, form),
-                files.index.find(row["path"], folder, stated_split(row) or own_split),
-            )
-            if box and len(found) == 1 and not is_already_cut(row, box):
-                reading.unscored.append(Sample(found[0], "", box=box))
+        elif sign := _unlabelled_sign(row, form, files, own_split):
+            reading.unscored.append(sign)
     # A spreadsheet writes 2 as 2.0. Among other codes, such as 2.1, it is a code too.
     spelled = label_key if all(is_whole_number(row["label"]) for row in rows) else clean_label
     names = set()
@@ -122,3 +115,19 @@ def _add_rows(reading: Reading, files: Files, table: Table, named: Named, needs_
             names.add((label, row["name"]))
     if len(names) == len(dict(names)) == len({name for _, name in names}):  # else they are remarks
         reading.names |= dict(names)
+
+
+def _unlabelled_sign(row: Row, form: tuple[str, ...], files: Files, own_split: str) -> Sample | None:
+    """None where its box or photo is missing. The row is skipped, so that is no fault."""
+    try:
+        box = box_of(row, form)
+        found = files.index.find(
+            row["path"], posixpath.dirname(row.table.file), stated_split(row) or own_split
+        )
+        return (
+            Sample(found[0], "", box=box)
+            if box and len(found) == 1 and not is_already_cut(row, box)
+            else None
+        )
+    except UserError:
+        return None
