@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # of its versions 2 and 1
 # A waiting thread sleeps after some microseconds. By default it spins for many milliseconds, and beside any
 # other work it then takes the core from the very thread that it waits for.
-_SHORT_WAITS = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
+_SHORT_WAITS = {"GOMP_SPINCOUNT": "300", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
 
 
 def usable_cores() -> int:
@@ -48,3 +48,15 @@ def on_all_cores[T, R](work: Callable[[T], R], tasks: Iterable[T], most: int | N
     cores = min(usable_cores(), most or usable_cores())
     with ThreadPoolExecutor(cores) as pool:
         yield from pool.map(work, tasks, buffersize=2 * cores)
+
+
+def at_once[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+    """For a task per core that takes milliseconds, which is as long as starting a thread takes."""
+    others = _waiting_threads(os.getpid()).map(work, tasks[1:])
+    return [work(tasks[0]), *others]
+
+
+@cache
+def _waiting_threads(process: int) -> ThreadPoolExecutor:
+    """Per `process`, as a fork inherits no threads."""
+    return ThreadPoolExecutor(usable_cores())

@@ -12,11 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from roadsigns.core.compiled import compiled
-from roadsigns.core.threads import on_all_cores
+from roadsigns.core.threads import at_once
+from roadsigns.training.sparse_gradient import gradients_of
 
-_IMAGES_PER_THREAD = 16  # fewer do not pay for its start
-_AT_ONCE = 4  # rows that `_add_rows` adds in one pass over memory
+_IMAGES_PER_THREAD = 8  # fewer do not pay for waking it
 
 
 class Pooled(nn.Sequential):
@@ -52,80 +51,17 @@ class _SparseBackward(torch.autograd.Function):
             for tensor in (*context.saved_tensors, *gradients)
         )
         needs_images, _, needs_bias = context.needs_input_grad
-        of_images = np.zeros_like(images)
+        of_images = np.zeros_like(images if needs_images else images[:, :0])
 
-        def of_filters(share: np.ndarray) -> np.ndarray:
-            return _backward(filters, images, winners, gradient, share, of_images, needs_images)
+        def of_filters(share: slice) -> np.ndarray:
+            return gradients_of(
+                filters, images[share], winners[share], gradient[share], of_images[share], needs_images
+            )
 
-        threads = min(torch.get_num_threads(), math.ceil(len(images) / _IMAGES_PER_THREAD))
-        shares = np.array_split(np.arange(len(images)), threads)
+        each = max(math.ceil(len(images) / torch.get_num_threads()), _IMAGES_PER_THREAD)
+        shares = [slice(first, first + each) for first in range(0, len(images), each)]
         return (
             torch.from_numpy(of_images).permute(0, 3, 1, 2) if needs_images else None,
-            torch.from_numpy(sum(on_all_cores(of_filters, shares))).permute(0, 3, 1, 2),
+            torch.from_numpy(sum(at_once(of_filters, shares))).permute(0, 3, 1, 2),
             gradients[0].sum((0, 2, 3)) if needs_bias else None,
         )
-
-
-@compiled(fastmath=True)
-def _backward(
-    filters: np.ndarray,
-    images: np.ndarray,
-    winners: np.ndarray,
-    gradient: np.ndarray,
-    share: np.ndarray,
-    of_images: np.ndarray,
-    needs_images: bool,
-) -> np.ndarray:
-    """The filters' gradient from a `share` of the images. It adds their own to `of_images`."""
-    outputs, side, _, channels = filters.shape
-    _, height, width, _ = images.shape
-    down, across, line = height - side + 1, width - side + 1, side * channels
-    starts = (np.arange(down).reshape(-1, 1) * width + np.arange(across)).ravel() * channels
-    weights, cells = filters.reshape(outputs, -1), winners[0].size // outputs
-    of_weights, of_patch = np.zeros_like(weights), np.empty_like(weights[0])
-    patches = np.empty((len(starts), side * line), np.float32)
-    # The gradient's entries that are not zero, listed once per output and once per patch.
-    places, place_values = np.zeros(cells + _AT_ONCE, np.int64), np.zeros(cells + _AT_ONCE, np.float32)
-    users = np.zeros((len(starts), outputs + _AT_ONCE), np.int64)
-    user_values = np.zeros(users.shape, np.float32)
-    for number in share:
-        image, of_image = images[number].ravel(), of_images[number].ravel()
-        won, values = winners[number].reshape(cells, outputs), gradient[number].reshape(cells, outputs)
-        for place, start in enumerate(starts):
-            for y in range(side):
-                target, source = patches[place, y * line :], image[start + y * width * channels :]
-                for at in range(line):
-                    target[at] = source[at]
-        user_counts = np.zeros(len(starts), np.int64)
-        for output in range(outputs):
-            count = 0
-            for cell in range(cells):
-                place, value = won[cell, output], values[cell, output]
-                places[count], place_values[count] = place, value
-                users[place, user_counts[place]], user_values[place, user_counts[place]] = output, value
-                count += value != 0  # the next entry overwrites a zero, which is faster than a branch
-                user_counts[place] += value != 0
-            _add_rows(of_weights[output], patches, places, place_values, count)
-        for place in range(len(starts) if needs_images else 0):
-            if not user_counts[place]:
-                continue
-            of_patch[:] = 0
-            _add_rows(of_patch, weights, users[place], user_values[place], user_counts[place])
-            for y in range(side):
-                target, source = of_image[starts[place] + y * width * channels :], of_patch[y * line :]
-                for at in range(line):
-                    target[at] += source[at]
-    return of_weights.reshape(filters.shape)
-
-
-@compiled(fastmath=True, inline="always")
-def _add_rows(
-    total: np.ndarray, rows: np.ndarray, chosen: np.ndarray, factors: np.ndarray, count: int
-) -> None:
-    """Add the first `count` of the `chosen` rows, each times its factor."""
-    factors[count : count + _AT_ONCE] = 0
-    for first in range(0, count, _AT_ONCE):
-        a, b, c, d = chosen[first], chosen[first + 1], chosen[first + 2], chosen[first + 3]
-        p, q, r, s = factors[first], factors[first + 1], factors[first + 2], factors[first + 3]
-        for at in range(len(total)):
-            total[at] += p * rows[a, at] + q * rows[b, at] + r * rows[c, at] + s * rows[d, at]
