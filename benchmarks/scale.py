@@ -32,14 +32,12 @@ def main(scratch: str) -> None:
             data__source=str(source),
             models=["signnet"],
             colors=["rgb"],
+            signnet__profile="quick",
         )
         project.set(signnet__steps=int(0.72 * count) // 192)  # one epoch of the training split
-        stages = ["plan", "ingest", "split", "render", "train signnet rgb"]
-        steps = {stage: f"stages.{stage}".split() for stage in stages}
-        steps |= {command: ["roadsigns", command, str(source)] for command in ("audit", "predict")}
-        for name, words in steps.items():
-            time = project.python("-m", *words)
-            print(f"{count:,} {name}: {time:.1f} s, {project.peak_gigabytes:.2f} GB", flush=True)
+        for stage in ("ingest", "split", "render", "train signnet rgb"):
+            time = project.run(stage)
+            print(f"{count:,} {stage}: {time:.1f} s, {project.peak_gigabytes:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,5 +32,5 @@ class Sampler:
 class ClassSampler(Sampler):
     """Draws positions in `labels`. A `balance` of 0 keeps the classes' shares, and 1 makes them equal."""
 
-    def __init__(self, labels: np.ndarray, balance: float) -> None:
-        super().__init__(np.bincount(labels)[labels] ** -float(balance))
+    def __init__(self, labels: np.ndarray, balance: float, weights: np.ndarray | int = 1) -> None:
+        super().__init__(weights * np.bincount(labels)[labels] ** -float(balance))

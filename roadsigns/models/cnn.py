@@ -69,7 +69,11 @@ def train(job: Job, params: Params) -> list[Trained]:
         batches = distorted_batches(job, images, params.batch_size)
     else:
         batches = _jittered_batches(job, params.batch_size)
-    return [fit_images(job, network, data.size, batches, params, muon=params.is_tuned)]
+    return [
+        fit_images(
+            job, network, data.size, batches, params, muon=params.is_tuned, short_refit=params.is_tuned
+        )
+    ]
 
 
 def _jittered_batches(job: Job, batch_size: int) -> Batches:

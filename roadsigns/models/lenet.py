@@ -66,7 +66,9 @@ def train(job: Job, params: Params) -> list[Trained]:
     pixels = Contrast(job.color) if params.is_tuned else Pixels(job.color, images)
     network = build(pixels, len(job.data.classes), params.dropout)
     batches = (distorted_batches if params.is_tuned else _balanced_batches)(job, images, params.batch_size)
-    return [fit_images(job, network, SIZE, batches, params, muon=params.is_tuned)]
+    return [
+        fit_images(job, network, SIZE, batches, params, muon=params.is_tuned, short_refit=params.is_tuned)
+    ]
 
 
 def _balanced_batches(job: Job, images: Tensor, batch_size: int) -> Batches:

@@ -1,7 +1,7 @@
 """Training a network on images, and the distorted batches that suit any such network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -18,7 +18,14 @@ from roadsigns.training.job import Job, Trained
 from roadsigns.training.loop import Drawn, fit
 from roadsigns.training.network import Network
 from roadsigns.training.optimizer import Optimizer
-from roadsigns.training.schedule import TrainingParams, shuffled_batch
+from roadsigns.training.schedule import (
+    NEW_PHOTO_WEIGHT,
+    REFIT_RATE,
+    Schedule,
+    TrainingParams,
+    refit_steps,
+    shuffled_batch,
+)
 
 # Mild: these networks have no transformer to undo them, and learn less from stronger ones.
 _ZOOM, _SHEAR, _SHIFT = 0.1, 0.06, 0.05
@@ -45,7 +52,8 @@ class Batches:
 def distorted_batches(job: Job, images: Tensor, batch_size: int) -> Batches:
     """The training `images` in balanced classes: moved, partly covered and lit anew."""
     labels, size = job.data.labels[job.data.train], images.shape[1]
-    sampler, mirror = ClassSampler(labels, _BALANCE), mirror_map(job.data, job.augment["flip"])
+    weights = np.where(np.isin(job.data.train, job.data.val), NEW_PHOTO_WEIGHT, 1)
+    sampler, mirror = ClassSampler(labels, _BALANCE, weights), mirror_map(job.data, job.augment["flip"])
 
     def draw(step: int) -> Drawn:
         rng = stream(job.seed, "distorted batches", step)
@@ -69,12 +77,23 @@ def shuffled_batches(job: Job, images: Tensor, labels: np.ndarray, batch_size: i
 
 
 def fit_images(
-    job: Job, network: Network, size: int, batches: Batches, params: ImageParams, muon: bool = False
+    job: Job,
+    network: Network,
+    size: int,
+    batches: Batches,
+    params: ImageParams,
+    muon: bool = False,
+    short_refit: bool = False,
 ) -> Trained:
     """Train and score a `network` that takes images of this size.
 
     `muon` learns much more from few steps, but rescales the weights: it is not for pretrained ones.
+    With `short_refit`, a refit goes on from this training's weights, and does not start over.
     """
+    lr, schedule = params.lr, params.schedule(batches.per_epoch)
+    if short_refit and job.state:
+        network.load_state_dict(job.state)
+        lr, schedule = lr * REFIT_RATE, Schedule(steps := refit_steps(schedule.steps), steps)
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def loss(labels: Tensor, *drawn: Tensor) -> Tensor:
@@ -84,12 +103,12 @@ def fit_images(
         return functional.cross_entropy(logits, labels, label_smoothing=_LABEL_SMOOTHING * params.is_tuned)
 
     optimizer = (
-        Optimizer(network, params.lr, _hidden_weights(network), beta2=0.99, block_rows=_MUON_ROWS)
+        Optimizer(network, lr, _hidden_weights(network), beta2=0.99, block_rows=_MUON_ROWS)
         if muon
-        else Optimizer(network, params.lr)
+        else Optimizer(network, lr)
     )
-    task, schedule = job.task(batches.draw, loss, size), params.schedule(batches.per_epoch)
-    return job.result(network, size, fit(network, task, optimizer, schedule, job.checkpoints))
+    history = fit(network, job.task(batches.draw, loss, size), optimizer, schedule, job.checkpoints)
+    return replace(job.result(network, size, history), state=network.state_dict() if short_refit else {})
 
 
 def _hidden_weights(network: Network) -> list[Tensor]:

@@ -54,6 +54,8 @@ class Job:
         data = self.data
         rows = {"train": spread(data.train, MAX_TRAIN_SCORED), "val": data.val, "test": data.test}
         sets = {part: Scored(data.images, chosen, data.labels[chosen]) for part, chosen in rows.items()}
+        if self.state:  # nothing is ranked any more
+            return {part: sets[part] for part in ("val", "test")}
         spoiled, origins = spoiled_sample(data.images, data.val, SPOILED_IMAGES)
         return sets | {"val_spoiled": Scored(spoiled, np.arange(len(spoiled)), data.labels[origins])}
 

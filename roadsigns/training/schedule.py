@@ -13,6 +13,10 @@ from roadsigns.core.sampling import stream
 _CHECKS_PER_EPOCH = 25
 _CHECKS_WHEN_ANNEALING = 20
 _WARM_UP = 0.05
+# A refit that goes on from the first training's weights:
+_REFIT_STEPS, REFIT_RATE = 0.12, 0.2  # as shares of that training's
+_FEWEST_REFIT_STEPS = 40
+NEW_PHOTO_WEIGHT = 3  # as it is short
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ class TrainingParams(ModelSection):
         automatic = steps // _CHECKS_WHEN_ANNEALING if self.is_tuned else per_epoch // _CHECKS_PER_EPOCH
         every = max(1, automatic) if self.check_every == "auto" else self.check_every
         return Schedule(steps, every, None if self.is_tuned else self.patience)
+
+
+def refit_steps(first_steps: int) -> int:
+    return max(round(first_steps * _REFIT_STEPS), min(first_steps, _FEWEST_REFIT_STEPS))
 
 
 def shuffled_batch(step: int, count: int, batch_size: int, seed: int) -> np.ndarray:

@@ -92,4 +92,6 @@ def _by_step(draw: Callable[[np.random.Generator], Drawn], seed: int, purpose: s
 def _fit(checked: nn.Module, trained: nn.Module, task: Task, lr: float, steps: int, job: Job) -> History:
     optimizer = Optimizer(trained, lr, normalised_weights(trained), beta2=0.99)
     check_every = min(max(steps // _FEWEST_CHECKS, 1), _MOST_STEPS_BETWEEN_CHECKS)
-    return fit(checked, task, optimizer, Schedule(steps, check_every), job.checkpoints)
+    return fit(
+        checked, task, optimizer, Schedule(steps, steps if job.state else check_every), job.checkpoints
+    )

@@ -4,12 +4,12 @@ import numpy as np
 
 from roadsigns.core.dataset import Dataset
 from roadsigns.core.sampling import Sampler
+from roadsigns.training.schedule import NEW_PHOTO_WEIGHT
 
 _SIZE_POWER = 0.5  # a class with four times the photos is shown twice as often
 _RENDERED_SHARE = 0.5
 _ONLY_DRAWN_WEIGHT = 3  # such a class must carry over to photos without having seen one
 _FEW_PHOTOS = 20  # a class with this many gets half of the photos' usual share
-_NEW_PHOTO_WEIGHT = 3  # in a refit, which is short
 
 
 class Mixture:
@@ -21,7 +21,7 @@ class Mixture:
             for kind in (self.is_photo, ~self.is_photo)
         )
         self._has_drawing = np.isin(np.arange(len(data.classes)), data.info.get("drawn", []))
-        self.sampler = Sampler(self._weights() * np.where(np.isin(self.rows, data.val), _NEW_PHOTO_WEIGHT, 1))
+        self.sampler = Sampler(self._weights() * np.where(np.isin(self.rows, data.val), NEW_PHOTO_WEIGHT, 1))
 
     def _weights(self) -> np.ndarray:
         photos, is_drawn = self._photos, self._rendered > 0

@@ -10,6 +10,7 @@ from roadsigns.core.dataset import MANY_CLASSES, TRAIN, Dataset
 from roadsigns.core.params import ModelSection, Needs
 from roadsigns.models.signnet.network import LARGE_SIZE, SMALL_SIZE, TEST_TIME_CROPS
 from roadsigns.models.signnet.pretrained import WIDTH
+from roadsigns.training.schedule import REFIT_RATE, refit_steps
 
 REFERENCE_IMAGES = 35_000
 _STEPS_POWER = 0.6  # small sets need more passes over each image than large ones, but fewer steps in all
@@ -18,8 +19,6 @@ _RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
 _MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as well
 _PRETRAINED_RATE = 3e-3
 _RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
-_REFIT_STEPS, _REFIT_RATE = 0.12, 0.2  # as shares of the first training's
-_FEWEST_REFIT_STEPS = 40
 _LOCATOR_STEPS = (0.4, 0.1)  # as a share of the reader's: from scratch, and pretrained
 
 
@@ -45,8 +44,7 @@ class Profile:
         return max(round(self.steps * _LOCATOR_STEPS[self.pretrained]), 1)
 
     def for_refit(self) -> Profile:
-        steps = max(round(self.steps * _REFIT_STEPS), min(self.steps, _FEWEST_REFIT_STEPS))
-        return replace(self, steps=steps, lr=self.lr * _REFIT_RATE)
+        return replace(self, steps=refit_steps(self.steps), lr=self.lr * REFIT_RATE)
 
 
 PROFILES = {
