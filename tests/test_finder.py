@@ -149,3 +149,20 @@ def test_data_with_boxes_gets_a_finder_that_is_scored_shown_and_guarded(tmp_path
     project.set(**{"finder.steps": 2})
     assert project.repro() <= {"finder", "detect", "report"}
     assert "val_map50 fell" in project.run("roadsigns", "check", code=1).stdout
+
+    # A corrected label changes what is right, so its photo must not count for or against the finder.
+    photo = next(read_csv(project / "metrics/detections.csv"))["path"]
+    rows = list(read_csv(source / "boxes.csv"))
+    corrected = next(row for row in rows if row["path"] == photo)
+    corrected["label"] = next(row["label"] for row in rows if row["label"] != corrected["label"])
+    write_csv(source / "boxes.csv", rows)
+    project.repro()
+    assert "NOT JUDGED: the finder on 1 of" in project.run("roadsigns", "check", code=1).stdout
+
+
+@pytest.mark.slow
+def test_a_sweep_of_the_finder_stops_after_one_run_on_data_without_boxes(small, tmp_path):
+    project = small.copy(tmp_path / "project")
+    for finished in (0, 1):
+        said = project.run("roadsigns", "sweep", "-S", "finder.steps=2,3,4", code=1).stderr
+        assert "trained no finder" in said and said.count(": done") == 1 - finished

@@ -198,6 +198,7 @@ def test_sorting_copies_signs_by_class_and_overwrites_nothing(tmp_path):
         for at, name in enumerate(["give-way", "no-entry"])
     )
     save(np.zeros((40, 40, 3), np.uint8), tmp_path / "in/blank.png")
+    (tmp_path / "in/twin.png").write_bytes(second.read_bytes())
     own = save(sign("danger"), tmp_path / "out/give way/a.png").read_bytes()
     for _ in range(2):
         run("roadsigns", "predict", tmp_path / "in", "--sort-into", tmp_path / "out")

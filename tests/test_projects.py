@@ -65,6 +65,15 @@ def test_upgrade_fills_empty_params_but_leaves_a_clone_alone(tmp_path, params):
     assert "accept_share: 0.99" in (tmp_path / "params.yaml").read_text()
 
 
+@pytest.mark.parametrize("params", ["export: 0.95", "finder: false", "split: [5]"])
+def test_upgrade_drops_no_value_that_stands_where_a_section_should(tmp_path, params):
+    zipfile.ZipFile(ROOT / "tests/fixtures/project-0.2.0.zip").extractall(tmp_path)
+    (tmp_path / "params.yaml").write_text(params)
+    before = contents(tmp_path)
+    assert "must be a section" in run("roadsigns", "upgrade", cwd=tmp_path, code=1).stderr
+    assert contents(tmp_path) == before
+
+
 def test_the_guide_explains_every_name_that_it_imports():
     prose = re.sub(r"```.*?```", "", GUIDE, flags=re.DOTALL)
     names = [

@@ -21,9 +21,7 @@ class Sorter:
     def __init__(self, folder: Path, searched: list[Path], class_names: list[str]) -> None:
         self._folder = OutputFolder(folder, searched)
         # From every folder, since people move them.
-        self._earlier = {
-            _digest(path) for path in folder.glob("*/*") if path.is_file() and not is_video(path)
-        }
+        self._held = {_digest(path) for path in folder.glob("*/*") if path.is_file() and not is_video(path)}
         self._names: dict[str, str] = {}
         taken = {UNACCEPTED_FOLDER}
         for name in class_names:  # two classes never share a folder, even where letter case is ignored
@@ -41,7 +39,8 @@ class Sorter:
 
     def _add(self, name: str, content: bytes, answer: Candidate) -> None:
         """A file that is already there is neither replaced nor repeated."""
-        if sha256(content).digest() not in self._earlier:
+        if (digest := sha256(content).digest()) not in self._held:
+            self._held.add(digest)
             self._folder.write(
                 Path(self._names[answer.label] if answer.accepted else UNACCEPTED_FOLDER, name), content
             )

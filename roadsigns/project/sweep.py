@@ -30,6 +30,10 @@ def sweep(axes: list[str], seeds: int, scheduler: str | None) -> tuple[list[dict
     experiments = plan(axes, seeds)
     finished = experiment_refs()
     waiting = [experiment for experiment in experiments if experiment.name not in finished]
+    is_of_finder = axes and all(axis.strip().startswith("finder.") for axis in axes)
+    for experiment in experiments:
+        if is_of_finder and experiment.name in finished:
+            _require_finder(experiment)
     say(f"{len(experiments)} runs, of which {len(experiments) - len(waiting)} are already finished.")
     outcomes = run_on_cluster(waiting, scheduler) if scheduler else _run_here(waiting)
     failures = 0
@@ -37,11 +41,17 @@ def sweep(axes: list[str], seeds: int, scheduler: str | None) -> tuple[list[dict
         what = f"{experiment.name} ({' '.join(experiment.setting)} seed={experiment.seed})"
         say(f"{done}/{len(waiting)} {what}: {f'failed. {error}' if error else 'done'}")
         failures += bool(error)
-    is_of_finder = axes and all(axis.strip().startswith("finder.") for axis in axes)
-    rows = (finder_ranking if is_of_finder else ranking)(experiments)
-    if is_of_finder and not rows and not failures:
-        raise UserError("No run trained a finder. That needs data with boxes, and `finder.train: true`.")
-    return rows, failures
+        if is_of_finder and not error:
+            _require_finder(experiment)
+    return (finder_ranking if is_of_finder else ranking)(experiments), failures
+
+
+def _require_finder(finished: Experiment) -> None:
+    """One run shows whether the data has boxes, and spares the others."""
+    if "finder.train=false" not in map(str.lower, finished.setting) and not finder_ranking([finished]):
+        raise UserError(
+            f"{finished.name} trained no finder. That needs data with boxes, and `finder.train: true`."
+        )
 
 
 def plan(axes: list[str], seeds: int) -> list[Experiment]:

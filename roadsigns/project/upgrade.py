@@ -91,7 +91,12 @@ def _with_new_params(path: Path) -> tuple[str, list[str]]:
             added.append(name)
             values[name] = section
         elif isinstance(section, dict) and name in values and name != "extract":
-            values[name] = values[name] if isinstance(values[name], dict) else {}
+            values[name] = {} if values[name] is None else values[name]
+            if not isinstance(values[name], dict):
+                raise UserError(
+                    f"{path}: `{name}` is {values[name]!r}, but must be a section with keys such as "
+                    f"`{next(iter(section))}`. Correct it. Nothing was changed."
+                )
             added += [f"{name}.{key}" for key in section if key not in values[name]]
             values[name].update({key: value for key, value in section.items() if key not in values[name]})
     text = io.StringIO()
