@@ -31,7 +31,6 @@ from roadsigns.training.network import infer
 
 PARAMS = signnet.Params(
     profile="quick",
-    pretrained=False,
     steps=300,
     lr=None,
     batch_size=None,

@@ -52,11 +52,11 @@ def gradients_of(
                     ends[place] += value != 0
             for y in range(side):
                 row = y * width * channels
-                _add_rows(of_weights, own + y * line, image, row, line, patches, patch_values, 0, count)
+                _add_rows(of_weights, own + y * line, image, row, line, patches, patch_values, 0, count)  # type: ignore[call-arg]
         for y in range(side if needs_images else 0):
-            for place in range(len(starts)):
+            for place in range(len(starts)):  # type: ignore[assignment]
                 at, first = starts[place] + y * width * channels, place * outputs
-                _add_rows(of_image, at, weights, y * line, line, users, user_values, first, ends[place])
+                _add_rows(of_image, at, weights, y * line, line, users, user_values, first, ends[place])  # type: ignore[call-arg]
     return of_weights.reshape(filters.shape)
 
 
