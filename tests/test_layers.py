@@ -65,7 +65,7 @@ def test_the_sparse_backward_pass_equals_torchs(seed):
     planes = torch.randn(count, inputs, height + 5, width + 5, requires_grad=True)
     plain_layers = nn.Sequential(layer, nn.ReLU(), nn.MaxPool2d(2))
     torch.testing.assert_close(
-        gradients(Pooled(layer, nn.ReLU()), planes), gradients(plain_layers, planes), atol=1e-3, rtol=1e-4
+        gradients(Pooled(layer, nn.ReLU()), planes), gradients(plain_layers, planes), atol=1e-4, rtol=1e-4
     )
 
 
