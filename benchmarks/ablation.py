@@ -30,13 +30,7 @@ from roadsigns.training.job import Job
 from roadsigns.training.network import infer
 
 PARAMS = signnet.Params(
-    profile="quick",
-    steps=300,
-    lr=None,
-    batch_size=None,
-    width=None,
-    members=None,
-    looks=None,
+    profile="quick", steps=300, lr=None, batch_size=None, width=None, members=None, looks=None
 )
 
 
