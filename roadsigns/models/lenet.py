@@ -40,7 +40,8 @@ class _Mixed(nn.Sequential):
         mixing: Any = self[0]
         layer: Any = self[1]
         weight = torch.einsum("omyx,mi->oiyx", layer.weight, mixing.weight[..., 0, 0])
-        return functional.conv2d(planes, weight, layer.bias + layer.weight.sum((2, 3)) @ mixing.bias)
+        bias = layer.bias + layer.weight.sum((2, 3)) @ mixing.bias
+        return functional.conv2d(planes, weight).add_(bias[:, None, None])  # oneDNN's bias gradient is slow
 
 
 def build(pixels: Pixels | Contrast, classes: int, dropout: float) -> Network:

@@ -31,9 +31,8 @@ def sweep(axes: list[str], seeds: int, scheduler: str | None) -> tuple[list[dict
     finished = experiment_refs()
     waiting = [experiment for experiment in experiments if experiment.name not in finished]
     is_of_finder = axes and all(axis.strip().startswith("finder.") for axis in axes)
-    for experiment in experiments:
-        if is_of_finder and experiment.name in finished:
-            _require_finder(experiment)
+    if is_of_finder:
+        _require_finder([experiment for experiment in experiments if experiment.name in finished])
     say(f"{len(experiments)} runs, of which {len(experiments) - len(waiting)} are already finished.")
     outcomes = run_on_cluster(waiting, scheduler) if scheduler else _run_here(waiting)
     failures = 0
@@ -42,15 +41,16 @@ def sweep(axes: list[str], seeds: int, scheduler: str | None) -> tuple[list[dict
         say(f"{done}/{len(waiting)} {what}: {f'failed. {error}' if error else 'done'}")
         failures += bool(error)
         if is_of_finder and not error:
-            _require_finder(experiment)
+            _require_finder([experiment])
     return (finder_ranking if is_of_finder else ranking)(experiments), failures
 
 
-def _require_finder(finished: Experiment) -> None:
+def _require_finder(finished: list[Experiment]) -> None:
     """One run shows whether the data has boxes, and spares the others."""
-    if "finder.train=false" not in map(str.lower, finished.setting) and not finder_ranking([finished]):
+    asked = [run for run in finished if "finder.train=false" not in map(str.lower, run.setting)]
+    if asked and not finder_ranking(asked):
         raise UserError(
-            f"{finished.name} trained no finder. That needs data with boxes, and `finder.train: true`."
+            f"{asked[0].name} trained no finder. That needs data with boxes, and `finder.train: true`."
         )
 
 

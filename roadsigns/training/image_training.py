@@ -18,14 +18,7 @@ from roadsigns.training.job import Job, Trained
 from roadsigns.training.loop import Drawn, fit
 from roadsigns.training.network import Network
 from roadsigns.training.optimizer import Optimizer
-from roadsigns.training.schedule import (
-    NEW_PHOTO_WEIGHT,
-    REFIT_RATE,
-    Schedule,
-    TrainingParams,
-    refit_steps,
-    shuffled_batch,
-)
+from roadsigns.training.schedule import REFIT_RATE, TrainingParams, refit_weights, shuffled_batch
 
 # Mild: these networks have no transformer to undo them, and learn less from stronger ones.
 _ZOOM, _SHEAR, _SHIFT = 0.1, 0.06, 0.05
@@ -52,7 +45,7 @@ class Batches:
 def distorted_batches(job: Job, images: Tensor, batch_size: int) -> Batches:
     """The training `images` in balanced classes: moved, partly covered and lit anew."""
     labels, size = job.data.labels[job.data.train], images.shape[1]
-    weights = np.where(np.isin(job.data.train, job.data.val), NEW_PHOTO_WEIGHT, 1)
+    weights = refit_weights(job.data.train, job.data) if job.state else np.ones(len(labels))
     sampler, mirror = ClassSampler(labels, _BALANCE, weights), mirror_map(job.data, job.augment["flip"])
 
     def draw(step: int) -> Drawn:
@@ -93,7 +86,7 @@ def fit_images(
     lr, schedule = params.lr, params.schedule(batches.per_epoch)
     if short_refit and job.state:
         network.load_state_dict(job.state)
-        lr, schedule = lr * REFIT_RATE, Schedule(steps := refit_steps(schedule.steps), steps)
+        lr, schedule = lr * REFIT_RATE, schedule.for_refit()
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def loss(labels: Tensor, *drawn: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from roadsigns.core.device import DEVICE
 from roadsigns.core.planes import as_planes, in_color, standardised
 
+_PIXELS_AT_ONCE = 1 << 20
+
 
 class Network(nn.Module):
     """An embedding and a linear head. Images come in as uint8 (N, H, W, 3), features as floats."""
@@ -40,7 +42,10 @@ class Pixels(nn.Module):
         self.register_buffer("scale", (square - mean**2).clamp(min=1).rsqrt().float())
 
     def forward(self, images: Tensor) -> Tensor:
-        return (in_color(as_planes(images), self.color) - self.mean) * self.scale
+        planes, mean, scale = in_color(as_planes(images), self.color), self.mean, self.scale
+        if self.training:  # broadcasting is slow along so few channels, and fast along whole rows
+            mean, scale = (torch.empty_like(planes[:1]).copy_(values) for values in (mean, scale))
+        return (planes - mean) * scale
 
 
 class Contrast(nn.Module):
@@ -69,5 +74,5 @@ def infer(network: nn.Module, batches: Iterable[Tensor]) -> Tensor:
 
 
 def batch_size_for(size: int) -> int:
-    """How many images of this side to infer at once, so that activations stay in the CPU's cache."""
-    return max(8, (1 << 17) // size**2) if DEVICE.type == "cpu" else 512
+    """How many images of this side to infer at once. In small batches, threads mostly wait to be woken."""
+    return max(8, _PIXELS_AT_ONCE // size**2) if DEVICE.type == "cpu" else 512

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
+from roadsigns.core.dataset import Dataset
 from roadsigns.core.params import Auto, ModelSection
 from roadsigns.core.sampling import stream
 
@@ -16,7 +17,7 @@ _WARM_UP = 0.05
 # A refit that goes on from the first training's weights:
 _REFIT_STEPS, REFIT_RATE = 0.12, 0.2  # as shares of that training's
 _FEWEST_REFIT_STEPS = 40
-NEW_PHOTO_WEIGHT = 3  # as it is short
+_NEW_PHOTO_WEIGHT = 3  # as it is short
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Schedule:
         if self.patience:
             return max(self.drop**drops, self.lowest_factor)
         return min((step + 1) / max(_WARM_UP * self.steps, 1), (1 - step / self.steps) / (1 - _WARM_UP), 1)
+
+    def for_refit(self) -> Schedule:
+        """To go on from this training's weights. No unseen images are left, so one check is enough."""
+        steps = max(round(self.steps * _REFIT_STEPS), min(self.steps, _FEWEST_REFIT_STEPS))
+        return Schedule(steps, check_every=steps)
 
 
 class TrainingParams(ModelSection):
@@ -62,8 +68,9 @@ class TrainingParams(ModelSection):
         return Schedule(steps, every, None if self.is_tuned else self.patience)
 
 
-def refit_steps(first_steps: int) -> int:
-    return max(round(first_steps * _REFIT_STEPS), min(first_steps, _FEWEST_REFIT_STEPS))
+def refit_weights(rows: np.ndarray, data: Dataset) -> np.ndarray:
+    """How often a refit that goes on from earlier weights shows each row: new photos more than others."""
+    return np.where(np.isin(rows, data.val), _NEW_PHOTO_WEIGHT, 1)
 
 
 def shuffled_batch(step: int, count: int, batch_size: int, seed: int) -> np.ndarray:

@@ -54,9 +54,9 @@ def gradients_of(
                 row = y * width * channels
                 _add_rows(of_weights, own + y * line, image, row, line, patches, patch_values, 0, count)  # type: ignore[call-arg]
         for y in range(side if needs_images else 0):
-            for place in range(len(starts)):  # type: ignore[assignment]
-                at, first = starts[place] + y * width * channels, place * outputs
-                _add_rows(of_image, at, weights, y * line, line, users, user_values, first, ends[place])  # type: ignore[call-arg]
+            for patch in range(len(starts)):
+                at, first = starts[patch] + y * width * channels, patch * outputs
+                _add_rows(of_image, at, weights, y * line, line, users, user_values, first, ends[patch])  # type: ignore[call-arg]
     return of_weights.reshape(filters.shape)
 
 

@@ -19,13 +19,13 @@ from roadsigns.training.job import Job, Trained
 from roadsigns.training.loop import Drawn, History, Task, fit
 from roadsigns.training.network import Network
 from roadsigns.training.optimizer import Optimizer, normalised_weights
-from roadsigns.training.schedule import Schedule
+from roadsigns.training.schedule import REFIT_RATE, Schedule
 
 _FEWEST_CHECKS, _MOST_STEPS_BETWEEN_CHECKS = 4, 500
 
 
 def train(job: Job, params: Params) -> list[Trained]:
-    profile = params.settings(job.data).for_refit() if job.state else params.settings(job.data)
+    profile = params.settings(job.data)
     batches = TrainingBatches(job, profile.batch_size, profile.size)
     locator, members = _untrained(job, profile)
     if not job.state:
@@ -90,8 +90,8 @@ def _by_step(draw: Callable[[np.random.Generator], Drawn], seed: int, purpose: s
 
 
 def _fit(checked: nn.Module, trained: nn.Module, task: Task, lr: float, steps: int, job: Job) -> History:
+    schedule = Schedule(steps, min(max(steps // _FEWEST_CHECKS, 1), _MOST_STEPS_BETWEEN_CHECKS))
+    if job.state:
+        lr, schedule = lr * REFIT_RATE, schedule.for_refit()
     optimizer = Optimizer(trained, lr, normalised_weights(trained), beta2=0.99)
-    check_every = min(max(steps // _FEWEST_CHECKS, 1), _MOST_STEPS_BETWEEN_CHECKS)
-    return fit(
-        checked, task, optimizer, Schedule(steps, steps if job.state else check_every), job.checkpoints
-    )
+    return fit(checked, task, optimizer, schedule, job.checkpoints)

@@ -4,7 +4,7 @@ import numpy as np
 
 from roadsigns.core.dataset import Dataset
 from roadsigns.core.sampling import Sampler
-from roadsigns.training.schedule import NEW_PHOTO_WEIGHT
+from roadsigns.training.schedule import refit_weights
 
 _SIZE_POWER = 0.5  # a class with four times the photos is shown twice as often
 _RENDERED_SHARE = 0.5
@@ -21,7 +21,7 @@ class Mixture:
             for kind in (self.is_photo, ~self.is_photo)
         )
         self._has_drawing = np.isin(np.arange(len(data.classes)), data.info.get("drawn", []))
-        self.sampler = Sampler(self._weights() * np.where(np.isin(self.rows, data.val), NEW_PHOTO_WEIGHT, 1))
+        self.sampler = Sampler(self._weights() * refit_weights(self.rows, data))
 
     def _weights(self) -> np.ndarray:
         photos, is_drawn = self._photos, self._rendered > 0

@@ -10,7 +10,6 @@ from roadsigns.core.dataset import MANY_CLASSES, TRAIN, Dataset
 from roadsigns.core.params import ModelSection, Needs
 from roadsigns.models.signnet.network import LARGE_SIZE, SMALL_SIZE, TEST_TIME_CROPS
 from roadsigns.models.signnet.pretrained import WIDTH
-from roadsigns.training.schedule import REFIT_RATE, refit_steps
 
 REFERENCE_IMAGES = 35_000
 _STEPS_POWER = 0.6  # small sets need more passes over each image than large ones, but fewer steps in all
@@ -42,9 +41,6 @@ class Profile:
     @property
     def locator_steps(self) -> int:
         return max(round(self.steps * _LOCATOR_STEPS[self.pretrained]), 1)
-
-    def for_refit(self) -> Profile:
-        return replace(self, steps=refit_steps(self.steps), lr=self.lr * REFIT_RATE)
 
 
 PROFILES = {
