@@ -28,9 +28,10 @@ from roadsigns.models import signnet
 from roadsigns.models.signnet import batches, layers, locator, network
 from roadsigns.training.job import Job
 from roadsigns.training.network import infer
+from roadsigns.training.optimizer import USUAL_MUON
 
 PARAMS = signnet.Params(
-    profile="quick", steps=300, lr=None, batch_size=None, width=None, members=None, looks=None
+    profile="quick", steps=270, lr=None, batch_size=None, width=None, members=None, looks=None
 )
 
 
@@ -40,12 +41,14 @@ def _unchanged(images: torch.Tensor) -> torch.Tensor:
 
 WITHOUT = {
     "nothing": nullcontext(),
+    "pretrained first layers and locator": patch.object(signnet, "load_pretrained", lambda *_, **__: None),
+    "the short run's optimiser settings": patch.object(signnet.Profile, "muon", USUAL_MUON),
     "spatial transformer": patch.object(network, "TRANSFORMER_GAIN", 0),
     "transformer jitter": patch.object(network, "TRANSFORMER_JITTER", 0.0),
     "bends": patch.object(distortions, "bends", lambda *_: None),
     "Muon (Adam alone)": patch.object(signnet, "normalised_weights", lambda _: []),
     "the logarithm": patch.object(layers.LogContrast, "logs", lambda _, planes: planes / 64),
-    "label smoothing": patch.object(batches, "LABEL_SMOOTHING", 0),
+    "label smoothing": patch.object(signnet.Profile, "label_smoothing", 0),
     "mirroring": patch.object(batches, "flip_some", lambda _, labels, *__: labels),
     "blur, occlusion and light": patch.multiple(
         distortions, blur=_unchanged, occlude=_unchanged, relight=_unchanged

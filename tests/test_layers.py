@@ -7,6 +7,9 @@ from torch import nn
 from benchmarks import plain
 from roadsigns.models import cnn, lenet, mlp
 from roadsigns.models.signnet import layers
+from roadsigns.models.signnet.locator import Locator
+from roadsigns.models.signnet.network import Body, Reader
+from roadsigns.models.signnet.pretrained import load_pretrained
 from roadsigns.training import network
 from roadsigns.training.pooled import Pooled
 
@@ -48,6 +51,24 @@ def test_our_lenet_computes_what_the_plain_one_does():
         planes = images.permute(0, 3, 1, 2).float()
         standard = (planes - planes.mean((0, 2, 3), True)) / planes.std((0, 2, 3), False, True)
         torch.testing.assert_close(ours(images), theirs(standard))
+
+
+@pytest.mark.parametrize("color", ["rgb", "gray"])
+def test_lenets_shortcuts_in_training_change_no_answer(color):
+    images = torch.randint(256, (4, 32, 32, 3), dtype=torch.uint8)
+    model = lenet.build(network.Pixels(color, images), 43, dropout=0)
+    torch.testing.assert_close(model.train()(images), model.eval()(images))
+
+
+@pytest.mark.parametrize("color", ["rgb", "gray"])
+def test_a_light_reader_starts_with_the_full_ones_first_layers(color):
+    full, light = (Body(Locator(color, 48), [Reader(color, 32, 32, light)]) for light in (False, True))
+    last = light.readers[0].layers[3][0].weight.clone()
+    load_pretrained(full, color, only_front=False)
+    load_pretrained(light, color, only_front=True)
+    for part in ("locator", "readers.0.transformer", "readers.0.layers.0", "readers.0.layers.1.0"):
+        torch.testing.assert_close(*(body.get_submodule(part).state_dict() for body in (light, full)))
+    assert torch.equal(light.readers[0].layers[3][0].weight, last)
 
 
 def gradients(model, inputs):

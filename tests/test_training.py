@@ -15,6 +15,8 @@ from roadsigns.models import signnet
 from roadsigns.models.signnet.params import PROFILES
 from roadsigns.training import optimizer
 from roadsigns.training.checkpoints import Checkpoints
+from roadsigns.training.image_training import distorted_batches
+from roadsigns.training.job import Job
 from roadsigns.training.loop import Task, classification_check, fit
 from roadsigns.training.run import make_job
 from roadsigns.training.schedule import Schedule
@@ -201,6 +203,14 @@ def test_a_refit_goes_on_from_the_first_weights(name):
     assert np.mean(again.logits["val"].argmax(1) == first.logits["val"].argmax(1)) > 0.85
 
 
+@pytest.mark.parametrize(("state", "share"), [({}, 1 / 2), ({"weight": torch.ones(1)}, 3 / 4)])
+def test_only_a_refit_that_goes_on_favours_the_validation_photos(state, share):
+    data = dataset(4, 4).with_validation_trained()
+    job = Job("own", data, "rgb", 0, {"flip": "none", "rotation": 0}, state=state)
+    _, drawn, _ = distorted_batches(job, job.images(data.train, 32), 4000).draw(0)
+    assert np.isin(data.train[drawn], data.val).mean() == pytest.approx(share, abs=0.03)
+
+
 def test_a_nan_loss_stops_with_a_message():
     with pytest.raises(UserError, match="NaN or infinite"):
         trained("lenet", dataset(6, 2), lr=1e30, **BRIEF["lenet"])
@@ -209,15 +219,22 @@ def test_a_nan_loss_stops_with_a_message():
 def test_a_setting_overrides_its_profile_and_the_rest_follows_the_data():
     params = signnet.Params(**DEFAULTS.get("signnet", dict) | {"profile": "best", "lr": 0.01})
 
-    def settings(images, classes=43, size=48):
+    def data(images, classes=43, size=48):
         pixels = np.broadcast_to(np.uint8(0), (images, size, size, 3))
-        return params.settings(Dataset(pixels, np.zeros(images, ROW), {"classes": range(classes)}))
+        return Dataset(pixels, np.zeros(images, ROW), {"classes": range(classes)})
+
+    def settings(*shape, **named):
+        return params.settings(data(*shape, **named))
 
     assert settings(35_000) == replace(PROFILES["best"], lr=0.01)
     assert settings(200).steps < settings(35_000).steps < settings(35_000, classes=150).steps
     assert settings(200).pretrained
     params = params.model_copy(update={"profile": "quick"})
     assert settings(35_000).light and not settings(200).light
+    assert (settings(35_000).pretrained, settings(35_000).steps) == (True, 270)
+    for change in ({"pretrained": False}, {"width": 16}):
+        from_scratch = params.model_copy(update=change).settings(data(35_000))
+        assert (from_scratch.light, from_scratch.pretrained, from_scratch.steps) == (True, False, 540)
     assert [settings(900, *case).size for case in [(150, 96), (150, 40), (43, 96)]] == [48, 32, 32]
 
 

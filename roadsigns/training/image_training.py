@@ -17,14 +17,14 @@ from roadsigns.core.sampling import ClassSampler, stream
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.loop import Drawn, fit
 from roadsigns.training.network import Network
-from roadsigns.training.optimizer import Optimizer
+from roadsigns.training.optimizer import Muon, Optimizer
 from roadsigns.training.schedule import REFIT_RATE, TrainingParams, refit_weights, shuffled_batch
 
 # Mild: these networks have no transformer to undo them, and learn less from stronger ones.
 _ZOOM, _SHEAR, _SHIFT = 0.1, 0.06, 0.05
 _BALANCE = 1
 _LABEL_SMOOTHING = 0.1
-_MUON_ROWS = 64
+_MUON = Muon(block_rows=64)
 
 
 class ImageParams(TrainingParams):
@@ -96,7 +96,7 @@ def fit_images(
         return functional.cross_entropy(logits, labels, label_smoothing=_LABEL_SMOOTHING * params.is_tuned)
 
     optimizer = (
-        Optimizer(network, lr, _hidden_weights(network), beta2=0.99, block_rows=_MUON_ROWS)
+        Optimizer(network, lr, _hidden_weights(network), beta2=0.99, muon=_MUON)
         if muon
         else Optimizer(network, lr)
     )

@@ -5,6 +5,7 @@ convolutions. This calls the same fused Adam routine, and keeps its state as pla
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 import torch
@@ -13,9 +14,22 @@ from torch.optim.adam import adam
 
 from roadsigns.core.device import fast_dtype
 
-_MUON_MOMENTUM = 0.85
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the quintic's coefficients, from Jordan and others, 2024
 _MUON_RATE = 33  # a Muon update has unit singular values, so it needs a larger rate than Adam's
+
+
+@dataclass(frozen=True)
+class Muon:
+    momentum: float = 0.85
+    block_rows: int | None = None
+    """Orthogonalise so many rows at a time, which is cheaper on large matrices."""
+    adam_factor: float = 1
+    """On the rate of the other parameters."""
+
+
+USUAL_MUON = Muon()
+# In a few hundred steps, old gradients are soon stale, and biases and scales have little time to move.
+SHORT_RUN_MUON = Muon(momentum=0.6, block_rows=64, adam_factor=5)
 
 
 class Optimizer:
@@ -26,13 +40,10 @@ class Optimizer:
         matrices: Sequence[Tensor] = (),
         beta2: float = 0.999,
         weight_decay: float = 0,
-        block_rows: int | None = None,
+        muon: Muon = USUAL_MUON,
     ) -> None:
-        """`matrices` get Muon, and are held at a scale where their rows have unit length.
-
-        With `block_rows`, it orthogonalises so many rows at a time, which is cheaper on large matrices.
-        """
-        self.block_rows = block_rows
+        """`matrices` get Muon, and are held at a scale where their rows have unit length."""
+        self.muon = muon
         self.lr = lr
         self.beta2 = beta2
         self.weight_decay = weight_decay
@@ -56,15 +67,15 @@ class Optimizer:
         gradients = [_take_gradient(p) for p in self.others]
         adam(
             self.others, gradients, self.means, self.squares, [], self.counts, fused=True,
-            amsgrad=False, beta1=0.9, beta2=self.beta2, lr=lr, eps=1e-8, maximize=False,
-            weight_decay=self.weight_decay,
+            amsgrad=False, beta1=0.9, beta2=self.beta2, lr=lr * self.muon.adam_factor, eps=1e-8,
+            maximize=False, weight_decay=self.weight_decay,
         )  # fmt: skip
         for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
             gradient = _take_gradient(matrix)
-            momentum.mul_(_MUON_MOMENTUM).add_(gradient)
-            update = _flat(gradient.add_(momentum, alpha=_MUON_MOMENTUM))
+            momentum.mul_(self.muon.momentum).add_(gradient)
+            update = _flat(gradient.add_(momentum, alpha=self.muon.momentum))
             matrix.mul_(len(matrix) ** 0.5 / matrix.norm())
-            rows = self.block_rows or len(matrix)
+            rows = self.muon.block_rows or len(matrix)
             for block, its_update in zip(_flat(matrix).split(rows), update.split(rows), strict=True):
                 block.addcmul_(orthogonalised(its_update), lr, value=-_MUON_RATE)
 

@@ -18,7 +18,7 @@ from roadsigns.models.signnet.pretrained import load_pretrained
 from roadsigns.training.job import Job, Trained
 from roadsigns.training.loop import Drawn, History, Task, fit
 from roadsigns.training.network import Network
-from roadsigns.training.optimizer import Optimizer, normalised_weights
+from roadsigns.training.optimizer import USUAL_MUON, Muon, Optimizer, normalised_weights
 from roadsigns.training.schedule import REFIT_RATE, Schedule
 
 _FEWEST_CHECKS, _MOST_STEPS_BETWEEN_CHECKS = 4, 500
@@ -47,7 +47,7 @@ def _untrained(job: Job, profile: Profile) -> tuple[Locator, list[Network]]:
     for _ in range(profile.members):
         body = Body(locator, [reader := Reader(job.color, profile.width, profile.size, profile.light)])
         if profile.pretrained:
-            load_pretrained(body, job.color)
+            load_pretrained(body, job.color, only_front=profile.light)
         members.append(Network(body, nn.Linear(reader.embedding, len(job.data.classes))))
     together = nn.ModuleList(members)
     if job.state:
@@ -68,7 +68,7 @@ def _fit_locator(job: Job, locator: Locator, batches: TrainingBatches, profile: 
 
     draw = _by_step(batches.draw_for_locator, job.seed, "locator batches")
     task = Task(f"{job.name} locator", draw, loss, check, job.seed, replayable=True)
-    _fit(locator, locator, task, profile.lr, profile.locator_steps, job)
+    _fit(locator, task, _optimizer(locator, profile.locator_lr), profile.locator_steps, job)
 
 
 def _fit_reader(job: Job, member: Network, batches: TrainingBatches, profile: Profile) -> History:
@@ -78,20 +78,22 @@ def _fit_reader(job: Job, member: Network, batches: TrainingBatches, profile: Pr
     def loss(labels: Tensor, rivals: Tensor, *drawn: Tensor) -> Tensor:
         with mixed_precision(False):
             framed = batches.framed(*drawn)
-        return reading_loss(reader(framed), labels, rivals)
+        return reading_loss(reader(framed), labels, rivals, profile.label_smoothing)
 
     draw = _by_step(batches.draw_for_reader, job.seed, "signnet refit" if job.state else "signnet batches")
     task = replace(job.task(draw, loss, input_size(profile.size)), replayable=True)
-    return _fit(member, reader, task, profile.lr, profile.steps, job)
+    optimizer = _optimizer(reader, profile.lr * (REFIT_RATE if job.state else 1), profile.muon)
+    return _fit(member, task, optimizer, profile.steps, job)
 
 
 def _by_step(draw: Callable[[np.random.Generator], Drawn], seed: int, purpose: str) -> Callable[[int], Drawn]:
     return lambda step: draw(stream(seed, purpose, step))
 
 
-def _fit(checked: nn.Module, trained: nn.Module, task: Task, lr: float, steps: int, job: Job) -> History:
+def _optimizer(trained: nn.Module, lr: float, muon: Muon = USUAL_MUON) -> Optimizer:
+    return Optimizer(trained, lr, normalised_weights(trained), beta2=0.99, muon=muon)
+
+
+def _fit(checked: nn.Module, task: Task, optimizer: Optimizer, steps: int, job: Job) -> History:
     schedule = Schedule(steps, min(max(steps // _FEWEST_CHECKS, 1), _MOST_STEPS_BETWEEN_CHECKS))
-    if job.state:
-        lr, schedule = lr * REFIT_RATE, schedule.for_refit()
-    optimizer = Optimizer(trained, lr, normalised_weights(trained), beta2=0.99)
-    return fit(checked, task, optimizer, schedule, job.checkpoints)
+    return fit(checked, task, optimizer, schedule.for_refit() if job.state else schedule, job.checkpoints)

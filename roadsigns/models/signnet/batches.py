@@ -18,7 +18,6 @@ from roadsigns.models.signnet.unknown import draw_turns, with_turned_middle
 from roadsigns.training.job import Job
 from roadsigns.training.loop import Drawn
 
-LABEL_SMOOTHING = 0.3
 _SCENES = 2000
 _SCENE_SHARE = 1 / 32
 # Few classes teach the network few differences, so unknown signs must teach it more. Among many classes
@@ -80,12 +79,12 @@ class TrainingBatches:
         return as_planes(self.images.index_select(0, rows)), _some(self.scenery, len(rows))
 
 
-def reading_loss(logits: Tensor, labels: Tensor, rivals: Tensor) -> Tensor:
+def reading_loss(logits: Tensor, labels: Tensor, rivals: Tensor, smoothing: float) -> Tensor:
     """Each image is weighed against its `rivals`. Those past the last label should get equal answers."""
     logs = logits.float().masked_fill(~rivals, _RULED_OUT).log_softmax(1)
     of_even = -(logs * rivals).sum(1) / rivals.sum(1)
     of_truth = -logs[: len(labels)].gather(1, labels[:, None])[:, 0]
-    return (of_even.sum() + (1 - LABEL_SMOOTHING) * (of_truth - of_even[: len(labels)]).sum()) / len(logs)
+    return (of_even.sum() + (1 - smoothing) * (of_truth - of_even[: len(labels)]).sum()) / len(logs)
 
 
 def _some(images: Tensor, count: int) -> Tensor:

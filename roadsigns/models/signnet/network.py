@@ -15,7 +15,9 @@ from roadsigns.training.network import Flatten, Network
 
 SMALL_SIZE, LARGE_SIZE = 32, 48  # of a framed sign
 FRAME_ZOOM = 0.9  # of the locator's frame, which has a margin
-RESTING_ZOOM = 0.85  # the transformer's, before it learns
+# Of the full reader and of the light one, which has fewer pixels to spend on the plate's rim.
+_RESTING_ZOOM = (0.85, 0.75)  # the transformer's, before it learns
+_DROPOUT = (0.2, 0.3)
 TRANSFORMER_GAIN = 0.1  # it learns more steadily when its outputs are scaled down
 # Added to its output in training, or it would undo the augmentation: more in scale than in shear.
 TRANSFORMER_JITTER = ((0.105, 0.049, 0.07), (0.049, 0.105, 0.07))
@@ -40,7 +42,7 @@ class Reader(nn.Module):
         self.size, self.embedding = (size - _TRIMMED, 6 * width) if light else (size, 4 * width)
         self.contrast = layers.LogContrast(color)
         channels = self.contrast.channels
-        self.register_buffer("at_rest", RESTING_ZOOM * torch.eye(2, 3))
+        self.register_buffer("at_rest", _RESTING_ZOOM[light] * torch.eye(2, 3))
         self.jitter = torch.tensor(TRANSFORMER_JITTER, device=DEVICE)
         self.transformer = nn.Sequential(
             layers.stem(channels, 16),
@@ -57,7 +59,7 @@ class Reader(nn.Module):
             layers.convolution(4 * width, self.embedding),
             nn.AvgPool2d(2),
             Flatten(),
-            nn.Dropout(0.2),
+            nn.Dropout(_DROPOUT[light]),
         )
 
     def forward(self, framed: Tensor) -> Tensor:

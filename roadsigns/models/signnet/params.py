@@ -10,15 +10,18 @@ from roadsigns.core.dataset import MANY_CLASSES, TRAIN, Dataset
 from roadsigns.core.params import ModelSection, Needs
 from roadsigns.models.signnet.network import LARGE_SIZE, SMALL_SIZE, TEST_TIME_CROPS
 from roadsigns.models.signnet.pretrained import WIDTH
+from roadsigns.training.optimizer import SHORT_RUN_MUON, USUAL_MUON, Muon
 
 REFERENCE_IMAGES = 35_000
 _STEPS_POWER = 0.6  # small sets need more passes over each image than large ones, but fewer steps in all
 _FEWEST_STEPS = 100
 _RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
-_MOST_IMAGES_PRETRAINED = 10_000  # with more, starting from scratch does as well
+_MOST_IMAGES_PRETRAINED = 10_000  # with more, a long run does as well from scratch
 _PRETRAINED_RATE = 3e-3
 _RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
 _LOCATOR_STEPS = (0.4, 0.1)  # as a share of the reader's: from scratch, and pretrained
+_LIGHT_PRETRAINED_STEPS = 0.5  # as a share of those from scratch
+_LIGHT_PRETRAINED_LOCATOR_RATE = 1 / 3  # of the reader's, whose last layers start from scratch
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Profile:
     """Of the framed sign."""
     pretrained: bool = False
     light: bool = False
-    """The smaller reader. It learns as much in a short run, but less in a long one or from few photos."""
+    """A smaller reader, with settings for a short run. It learns less in a long one, or from few photos."""
     members: int = 1
     looks: int = 1
     """How many of `TEST_TIME_CROPS` are averaged."""
@@ -41,6 +44,18 @@ class Profile:
     @property
     def locator_steps(self) -> int:
         return max(round(self.steps * _LOCATOR_STEPS[self.pretrained]), 1)
+
+    @property
+    def locator_lr(self) -> float:
+        return self.lr * (_LIGHT_PRETRAINED_LOCATOR_RATE if self.light and self.pretrained else 1)
+
+    @property
+    def label_smoothing(self) -> float:
+        return 0.5 if self.light else 0.3
+
+    @property
+    def muon(self) -> Muon:
+        return SHORT_RUN_MUON if self.light else USUAL_MUON
 
 
 PROFILES = {
@@ -79,8 +94,11 @@ class Params(ModelSection):
         images = max(photos, min(_RENDERED_WORTH * len(data.rendered), REFERENCE_IMAGES))
         crowding = max(len(data.classes) / MANY_CLASSES, 1)
         steps = profile.steps * (crowding * images / REFERENCE_IMAGES) ** _STEPS_POWER
-        is_small = images <= _MOST_IMAGES_PRETRAINED and given.get("width", profile.width) == WIDTH
-        pretrained = given.get("pretrained", is_small)
+        is_small, has_weights = images <= _MOST_IMAGES_PRETRAINED, given.get("width", profile.width) == WIDTH
+        pretrained = given.get("pretrained", has_weights and (is_small or profile.light))
+        light = profile.light and not (pretrained and is_small)
+        if light and pretrained:
+            steps *= _LIGHT_PRETRAINED_STEPS
         pretrained_rate = _PRETRAINED_RATE * min(images / _MOST_IMAGES_PRETRAINED, 1) ** _RATE_POWER
         fitted = replace(
             profile,
@@ -88,6 +106,6 @@ class Params(ModelSection):
             lr=pretrained_rate if pretrained else profile.lr,
             size=LARGE_SIZE if crowding > 1 and data.size > LARGE_SIZE else SMALL_SIZE,
             pretrained=pretrained,
-            light=profile.light and not pretrained,
+            light=light,
         )
         return replace(fitted, **given)
