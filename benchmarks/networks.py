@@ -6,6 +6,9 @@ Our side is the models' own `train`, with its set-up and augmentation. `recipe` 
 the plain side; `tuned` adds distortions and Muon.
 """
 
+import os
+from unittest.mock import patch
+
 import numpy as np
 
 from benchmarks import plain
@@ -14,6 +17,7 @@ from roadsigns.core import device
 from roadsigns.core.dataset import ROW, TEST, VAL, Dataset
 from roadsigns.core.params import ParamsFile
 from roadsigns.core.plugins import load_plugin
+from roadsigns.core.threads import share_cores
 from roadsigns.training.run import make_job
 
 
@@ -41,7 +45,9 @@ def main() -> None:
     ]:
         theirs = in_fresh_process(baseline, images)
         for method in ("recipe", "tuned"):
-            ours = in_fresh_process(our_seconds, name, method, images, size)
+            with patch.dict(os.environ):
+                share_cores()  # as a stage does; the plain side keeps torch's own settings
+                ours = in_fresh_process(our_seconds, name, method, images, size)
             print(
                 f"{name}, {method}: {images / ours:,.0f} images/s against {images / theirs:,.0f}, "
                 f"{theirs / ours:.1f}x"
