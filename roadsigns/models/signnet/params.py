@@ -17,10 +17,10 @@ _STEPS_POWER = 0.6  # small sets need more passes over each image than large one
 _FEWEST_STEPS = 100
 _RENDERED_WORTH = 2 / 3  # of a photo, in setting the steps
 _MOST_IMAGES_PRETRAINED = 10_000  # with more, a long run does as well from scratch
+_PRETRAINED_STEPS = 0.5  # as a share of those from scratch
 _PRETRAINED_RATE = 3e-3
 _RATE_POWER = 0.35  # the fewer the images, the more of the pretrained weights should stay
 _LOCATOR_STEPS = (0.4, 0.1)  # as a share of the reader's: from scratch, and pretrained
-_LIGHT_PRETRAINED_STEPS = 0.5  # as a share of those from scratch
 _LIGHT_PRETRAINED_LOCATOR_RATE = 1 / 3  # of the reader's, whose last layers start from scratch
 
 
@@ -55,7 +55,7 @@ class Profile:
 
     @property
     def muon(self) -> Muon:
-        return SHORT_RUN_MUON if self.light else USUAL_MUON
+        return SHORT_RUN_MUON if self.light or self.pretrained else USUAL_MUON
 
 
 PROFILES = {
@@ -96,9 +96,7 @@ class Params(ModelSection):
         steps = profile.steps * (crowding * images / REFERENCE_IMAGES) ** _STEPS_POWER
         is_small, has_weights = images <= _MOST_IMAGES_PRETRAINED, given.get("width", profile.width) == WIDTH
         pretrained = given.get("pretrained", has_weights and (is_small or profile.light))
-        light = profile.light and not (pretrained and is_small)
-        if light and pretrained:
-            steps *= _LIGHT_PRETRAINED_STEPS
+        steps *= _PRETRAINED_STEPS if pretrained else 1
         pretrained_rate = _PRETRAINED_RATE * min(images / _MOST_IMAGES_PRETRAINED, 1) ** _RATE_POWER
         fitted = replace(
             profile,
@@ -106,6 +104,6 @@ class Params(ModelSection):
             lr=pretrained_rate if pretrained else profile.lr,
             size=LARGE_SIZE if crowding > 1 and data.size > LARGE_SIZE else SMALL_SIZE,
             pretrained=pretrained,
-            light=light,
+            light=profile.light and not (pretrained and is_small),
         )
         return replace(fitted, **given)
