@@ -167,6 +167,7 @@ def full(tmp_path_factory):
     for folder in source.glob("*/give-way"):
         folder.rename(folder.with_name("<b>x"))
     project = Project.create(tmp_path_factory.mktemp("full"), source)
+    project.set(**{"mlp.lr": 1e-9})  # so that the report has mistakes to show
     with Repo(str(project.folder)) as repo:
         stages = list(networkx.dfs_postorder_nodes(repo.index.graph))
     project.reads = {}

@@ -59,7 +59,7 @@ def test_a_phone_keeps_row_names_in_sight_and_dark_mode_works(page):
 
 def test_mistakes_show_their_file_and_the_other_class(page):
     counts = page.evaluate("Object.entries(runs).map(([name, run]) => [run.mistakes.length, name])")
-    _, worst = max(counts)  # barely trained, so it errs in most classes
+    _, worst = max(counts)  # untrained, so it errs in most classes
     page.select_option("#model", worst)
     everything = page.locator("#mistakes b").all_inner_texts()
     assert len(set(everything)) > 1 and f"All {len(everything)} mistakes" in page.inner_text("#shown")
