@@ -26,9 +26,7 @@ def main() -> None:
     others = {name: [ours.pop(name)] for name in ("kernel", "lenet") if name in ours}
     axes.plot(*np.transpose(sorted(map(tuple, ours.values()))), "o-", color=BLUE, label="signnet")
     for name, place in ours.items():
-        axes.annotate(
-            "" if name.startswith("steps") else name, place, (5, -13), textcoords="offset points", color=BLUE
-        )
+        axes.annotate(name, place, (5, -13), textcoords="offset points", color=BLUE)
     others |= {name: runs for (name, seeded), runs in points.items() if not seeded}
     for number, (name, runs) in enumerate(others.items(), 1):
         axes.plot(*np.transpose(runs), "s--", color=f"C{number}", label=name)

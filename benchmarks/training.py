@@ -1,6 +1,6 @@
 """Test accuracy and training time of our models, as they are exported.
 
-python -m benchmarks.training DATA SCRATCH [--drawings DIR] quick:5 default:3 best:1 kernel:1 steps=150:1
+python -m benchmarks.training DATA SCRATCH [--drawings DIR] quick:5 default:3 best:1 kernel:1
 
 Each job is a setting and its number of seeds. The time is that of the stages `render`, `train` and `refit`.
 With `--drawings`, a setting such as `default+drawings` adds them, and `drawings` trains on them alone and
@@ -38,7 +38,6 @@ def main(source: Path, scratch: Path, jobs: list[str], drawings: Path | None) ->
     for name, seeds in (job.split(":") for job in jobs):
         setting = name.removesuffix("+drawings")
         model = setting if setting in ("kernel", "lenet") else "signnet"
-        is_short = setting.startswith("steps=")
         project = Project(
             scratch / "project",
             data__source=None if name == "drawings" else str(source.resolve()),
@@ -46,7 +45,6 @@ def main(source: Path, scratch: Path, jobs: list[str], drawings: Path | None) ->
             models=[model],
             colors=["rgb"],
             signnet__profile=setting if setting in PROFILES else "default",
-            signnet__steps=int(setting.removeprefix("steps=")) if is_short else None,
         )
         project.run("ingest", "split")
         for seed in range(sum(row["name"] == name for row in rows), int(seeds)):
